@@ -1,0 +1,1 @@
+"""Runs agents on tasks, and analyses and reports what they did."""

@@ -1,0 +1,1 @@
+"""The algorithmic level: tasks, and the reference models that judge the circuit."""

@@ -1,0 +1,54 @@
+"""The simulated animal's traits, which the circuit and the reference are both given."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from rl_reference.tasks.settings import Settings, setting
+
+
+class Learning(Settings):
+    """How fast the animal learns and how sharply it chooses."""
+
+    alpha: float = setting(0.25, "learning rate", "assumed: after HG Fig. 4B", ge=0, le=1)
+    beta: float = setting(8.0, "inverse temperature", "assumed: after HG Fig. 4B", ge=0, le=100)
+    gamma: float = setting(
+        1.0, "discount for each 0.5 s step", "assumed: NPE-RL has none", gt=0, le=1
+    )
+    trace_decay: float = setting(
+        1.0, "eligibility left after each step", "assumed: NPE-RL loses none", ge=0, le=1
+    )
+    actor_decay: float = setting(
+        0.3, "preference lost on each free trial", "assumed: to reverse within a block", ge=0, le=1
+    )
+    lapse: float = setting(
+        0.1, "share of forced trials answered wrongly", "assumed: near rats' rate", ge=0, le=0.5
+    )
+
+
+class Lesion(Settings):
+    """One of the four models of an OFC lesion in Takahashi et al. 2011, or none."""
+
+    name: Literal["sham", "no-value", "slow-critic", "mixed", "ofc"] = setting(
+        "sham", "which lesion", "T11 Models 1 to 4"
+    )
+    fraction: float = setting(1.0, "share of the cells affected", "assumed: complete", ge=0, le=1)
+    bilateral: bool = setting(
+        False, "whether the lesioned side also chooses", "T11: lesions were on one side"
+    )
+    slowing: float = setting(
+        0.25, "slow-critic: share of the learning rate left", "assumed: T11 gives none", ge=0, le=1
+    )
+    cut_off: float = setting(
+        0.5, "mixed: share of dopamine cells without values", "assumed: T11 gives none", ge=0, lt=1
+    )
+
+
+@dataclass(frozen=True)
+class Animal:
+    """Everything about an animal that is set before it learns."""
+
+    learning: Learning
+    values: Mapping[str, float]
+    """For each nutrient, how many times more a liquid high in it is worth than one low in it."""
+    lesion: Lesion

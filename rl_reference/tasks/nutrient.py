@@ -1,0 +1,116 @@
+"""The nutrient foraging task of Huang & Grabenhorst 2021."""
+
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from rl_reference.tasks.protocol import Drop, Layout, Scene
+from rl_reference.tasks.rig import Rig
+from rl_reference.tasks.settings import Seconds, Settings, setting
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+LIQUIDS = {
+    "LFLS": {"fat": 0.0, "sugar": 0.0},
+    "HFLS": {"fat": 1.0, "sugar": 0.0},
+    "LFHS": {"fat": 0.0, "sugar": 1.0},
+    "HFHS": {"fat": 1.0, "sugar": 1.0},
+}
+BLOCKS = (
+    {"LFLS": 0.2, "HFLS": 0.8, "LFHS": 0.8, "HFHS": 0.2},
+    {"LFLS": 0.8, "HFLS": 0.2, "LFHS": 0.2, "HFHS": 0.8},
+)
+_TIMING = "assumed: HG give no timing"
+
+
+class NutrientDesign(Settings):
+    """Liquids, blocks and timing."""
+
+    liquids: dict[str, dict[str, Share]] = setting(
+        LIQUIDS, "each liquid's nutrients, 0 for low and 1 for high", "HG Fig. 1", min_length=2
+    )
+    blocks: tuple[dict[str, Share], ...] = setting(
+        BLOCKS, "each block's probabilities of the large amount", "HG Fig. 1", min_length=1
+    )
+    block_trials: int = setting(100, "trials in a block", "HG Methods", ge=1)
+    small_amount: float = setting(0.0, "worth of the small amount", "HG Fig. 4A", ge=0, lt=1)
+    cue_s: Seconds = setting(0.5, "each offer", _TIMING, ge=0.5, le=10)
+    gap_s: Seconds = setting(0.5, "blank after each offer", _TIMING, ge=0.1, le=10)
+    response_s: Seconds = setting(1.5, "time to decide and move", _TIMING, le=10)
+    movement_s: Seconds = setting(0.4, "reach to the chosen cue", _TIMING, ge=0.4, le=10)
+    hold_s: Seconds = setting(0.5, "blank hold after the choice", _TIMING, ge=0.5, le=10)
+    outcome_s: Seconds = setting(0.5, "outcome", _TIMING, ge=0.5, le=10)
+    interval_s: Seconds = setting(1.0, "between trials", _TIMING, ge=1, le=60)
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        for name, richness in self.liquids.items():
+            if not richness or set(richness) != set(self.nutrients):
+                raise ValueError(
+                    f"liquids.{name} must list the same nutrients as the other liquids, "
+                    f"{list(self.nutrients)}, and at least one; got {list(richness)}"
+                )
+        for block in self.blocks:
+            if set(block) != set(self.liquids):
+                raise ValueError(
+                    f"each of blocks must give a probability for {list(self.liquids)}, "
+                    f"got {list(block)}"
+                )
+        if self.response_s <= self.movement_s:
+            raise ValueError(
+                f"response ({self.response_s} s) must be longer than movement ({self.movement_s} s)"
+            )
+        return self
+
+    @property
+    def nutrients(self) -> tuple[str, ...]:
+        return tuple(next(iter(self.liquids.values())))
+
+
+class NutrientTask:
+    """Two of the liquids are offered in turn, then side by side; the chosen one always arrives."""
+
+    def __init__(self, design: NutrientDesign, trials: int, rng: np.random.Generator) -> None:
+        self.design = design
+        self.trials = trials
+        options = tuple(design.liquids)
+        self.layout = Layout(design.nutrients, options, cues=options, moments={"hold": "hold"})
+        self._rng = rng
+        self._first_block = int(rng.integers(len(design.blocks)))
+
+    def play_trial(self, rig: Rig, trial: int) -> dict[str, object]:
+        design, options = self.design, self.layout.options
+        block = (trial - 1) // design.block_trials
+        probability = design.blocks[(self._first_block + block) % len(design.blocks)]
+        # Every draw comes before the choice, so that paired animals meet the same offers and luck.
+        left, right = (options[k] for k in self._rng.choice(len(options), 2, replace=False))
+        left_first = bool(self._rng.integers(2))
+        luck = self._rng.random()
+        row: dict[str, object] = {
+            "block": block + 1,
+            "left": left,
+            "right": right,
+            "left_first": int(left_first),
+            "left_probability": probability[left],
+            "right_probability": probability[right],
+            "choice": None,
+            "rewarded": 0,
+            "start_s": rig.now_s,
+        }
+        offers = (left, right) if left_first else (right, left)
+        for order, cue in zip(("first", "second"), offers, strict=True):
+            row[f"{order}_cue_s"] = rig.show(Scene(f"{order}_cue", cue, True), design.cue_s)
+            rig.show(Scene(f"{order}_gap", fixating=True), design.gap_s)
+        row |= {"go_s": rig.now_s, "choice_s": None, "outcome_s": None}
+        go = Scene("go", fixating=True, targets=(left, right))
+        choice = rig.ask(go, design.response_s - design.movement_s)
+        if choice is not None:
+            rewarded = luck < probability[choice]
+            drop = Drop(1.0 if rewarded else design.small_amount, design.liquids[choice])
+            rig.show(Scene("movement", cue=choice, movement=choice), design.movement_s)
+            row |= {"choice": choice, "rewarded": int(rewarded)}
+            row["choice_s"] = rig.show(Scene("hold", moment="hold"), design.hold_s)
+            row["outcome_s"] = rig.show(Scene("outcome", drop=drop), design.outcome_s)
+        rig.end_trial(design.interval_s)
+        return row

@@ -1,0 +1,78 @@
+"""What passes between a task and whoever performs it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+STEP_S = 0.5
+"""The step of temporal-difference learning, and the window in which firing rates are measured."""
+
+
+@dataclass(frozen=True)
+class Drop:
+    """Liquid in the mouth."""
+
+    size: float
+    """1 for the large amount, or for one drop."""
+    richness: Mapping[str, float]
+    """For each nutrient, from 0 where the liquid is low in it to 1 where it is high."""
+
+
+@dataclass(frozen=True)
+class Scene:
+    """All that the animal senses for a while."""
+
+    phase: str
+    """The experimenter's name for this part of the trial. Nothing is learned from it."""
+    cue: str | None = None
+    """The cue being looked at or sniffed."""
+    fixating: bool = False
+    """The fixation spot is on: cues are only on offer, and take no credit for what follows."""
+    targets: tuple[str, ...] = ()
+    """The go signal: the options that can be taken now."""
+    movement: str | None = None
+    """The option that the animal is moving to."""
+    moment: str | None = None
+    """How far the trial has got since that movement. It says nothing of the option."""
+    drop: Drop | None = None
+    """Liquid that arrives as the scene begins."""
+    ended: bool = False
+    """The trial is over."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a task can present, from which an agent builds its states."""
+
+    nutrients: tuple[str, ...]
+    options: tuple[str, ...]
+    cues: tuple[str, ...]
+    """A cue with an option's name stands for that option."""
+    moments: Mapping[str, str | None]
+    """Each moment in order, with the state it falls into once the choice is forgotten, if any."""
+    action_cues: Mapping[str, str | None] = field(default_factory=dict)
+    """Cues that call for an action: the option each instructs, or None where an actor learns it."""
+    largest_return: float = 1.0
+    """The most that one trial pays, in drops."""
+    cues_are_new: bool = True
+    """Whether each session has new cues, so that values start again from zero."""
+
+
+class Decision(NamedTuple):
+    """The option taken, or None if time ran out, and how long after the go signal."""
+
+    option: str | None
+    after_s: float
+
+
+class Agent(Protocol):
+    """The circuit or a reference model.
+
+    An agent learns what it chose from `Scene.movement`, so it can live through another's choices.
+    """
+
+    def experience(self, scene: Scene, duration_s: float) -> None:
+        """Sense `scene` for `duration_s`."""
+
+    def decide(self, scene: Scene, limit_s: float) -> Decision:
+        """Sense `scene` until one of its targets is chosen, or for `limit_s`."""

@@ -1,0 +1,71 @@
+"""The rig that a task drives: it keeps the clock and logs what the agent sensed."""
+
+from collections.abc import Iterable
+from typing import NamedTuple, Protocol
+
+from rl_reference.tasks.protocol import Agent, Decision, Layout, Scene
+
+TRIAL_END_S = 0.2
+"""The last part of the interval between trials, in which the animal lets go of the trial."""
+
+
+class Epoch(NamedTuple):
+    """A scene as it happened."""
+
+    scene: Scene
+    start_s: float
+    duration_s: float
+
+
+class Rig:
+    """Presents scenes to one agent for one session.
+
+    With `dictated` decisions the agent senses the go signal, but another's choices are carried out.
+    """
+
+    def __init__(self, agent: Agent, dictated: Iterable[Decision] | None = None) -> None:
+        self.now_s = 0.0
+        self._agent = agent
+        self._dictated = None if dictated is None else iter(dictated)
+        self._epochs: list[Epoch] = []
+
+    def show(self, scene: Scene, duration_s: float) -> float:
+        """Present `scene`, and return the time at which it began."""
+        self._agent.experience(scene, duration_s)
+        return self._log(scene, duration_s)
+
+    def ask(self, scene: Scene, limit_s: float) -> str | None:
+        """Present `scene` until one of its targets is chosen. None means that time ran out."""
+        if self._dictated is None:
+            decision = self._agent.decide(scene, limit_s)
+        else:
+            decision = next(self._dictated)
+            self._agent.experience(scene, decision.after_s)
+        self._log(scene, decision.after_s)
+        return decision.option
+
+    def end_trial(self, interval_s: float) -> None:
+        """Wait out the interval between trials."""
+        self.show(Scene("interval"), interval_s - TRIAL_END_S)
+        self.show(Scene("trial_end", ended=True), TRIAL_END_S)
+
+    def take_epochs(self) -> list[Epoch]:
+        """What was presented since the last call."""
+        epochs, self._epochs = self._epochs, []
+        return epochs
+
+    def _log(self, scene: Scene, duration_s: float) -> float:
+        start_s = self.now_s
+        self._epochs.append(Epoch(scene, start_s, duration_s))
+        self.now_s = round(start_s + duration_s, 9)
+        return start_s
+
+
+class Task(Protocol):
+    """One session of a task, built from its settings and a random generator."""
+
+    layout: Layout
+    trials: int
+
+    def play_trial(self, rig: Rig, trial: int) -> dict[str, object]:
+        """Run trial number `trial`, counted from 1, and return its columns of the trial table."""
