@@ -1,1 +1,24 @@
-"""Runs agents on tasks, and analyses and reports what they did."""
+"""Runs agents on tasks: configuration, run folders, analyses, figures, reports and the CLI.
+
+Each command is a thin layer over the function of the same name here. The functions are imported
+on first use, so that none pays for another's libraries.
+"""
+
+from importlib import import_module
+from typing import Any
+
+# No submodule may share a name with a function: importing it would replace the function.
+_HOMES = {
+    "InputError": "experiments.errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'experiments' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

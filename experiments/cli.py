@@ -1,0 +1,49 @@
+"""The `nutrispike` command."""
+
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError
+
+from experiments.errors import InputError
+
+COMMANDS: dict[str, str] = {}
+"""Each command's summary. Its code is the function `command` in `experiments.commands.<name>`."""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command and return the exit status: 0, 2 for bad input, 130 for Ctrl-C, else 1."""
+    app = App(
+        name="nutrispike",
+        help="Spiking circuits that learn what foods are worth, nutrient by nutrient.\n\n"
+        "Example: nutrispike run nutrient",
+        help_format="plaintext",
+        version=_version,
+        result_action="return_value",
+        suppress_keyboard_interrupt=False,
+    )
+    arguments = sys.argv[1:] if arguments is None else list(arguments)
+    for place, (name, summary) in enumerate(COMMANDS.items()):
+        # The summary spares the list of commands an import, but would hide the command's own help.
+        listed = None if name in arguments[:1] else summary
+        app.command(f"experiments.commands.{name}:command", name=name, help=listed, sort_key=place)
+    try:
+        app(arguments, exit_on_error=False, print_error=False)
+    except (CycloptsError, InputError) as error:
+        return _stop(f"error: {error}", error, status=2)
+    except OSError as error:
+        return _stop(f"error: {error}", error, status=1)
+    except KeyboardInterrupt as error:
+        return _stop("interrupted", error, status=130)
+    return 0
+
+
+def _stop(message: str, error: BaseException, status: int) -> int:
+    print(f"nutrispike: {message}", *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
+    return status
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("nutrispike")

@@ -1,0 +1,1 @@
+"""One thin module for each command: it reads options, calls `experiments` and prints."""

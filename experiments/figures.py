@@ -1,0 +1,120 @@
+"""The look of every figure. Nothing here touches pyplot or the user's matplotlib settings."""
+
+from collections.abc import Callable, Iterable
+from functools import wraps
+from io import BytesIO
+from itertools import cycle
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
+
+import matplotlib as mpl
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter, StrMethodFormatter
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+WIDTH_IN = 7.2
+"""A journal's full page width."""
+
+# Okabe and Ito's palette and Paul Tol's muted one, both made for colour-blind readers.
+COLOURS = {
+    "LFLS": "#E69F00",
+    "HFLS": "#009E73",
+    "LFHS": "#0072B2",
+    "HFHS": "#D55E00",
+    "fat": "#117733",
+    "sugar": "#332288",
+    "reward": "#882255",
+    "fat_value": "#117733",
+    "sugar_value": "#332288",
+    "reward_value": "#882255",
+    "fat_dopamine": "#44AA99",
+    "sugar_dopamine": "#56B4E9",
+    "ofc": "#CC6677",
+    "decision": "#999933",
+    "circuit": "#AA4499",
+    "reference": "#222222",
+    "sham": "#555555",
+    "lesion": "#CC6677",
+}
+_SPARE = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#999933", "#555555")
+
+_STYLE: dict[Any, Any] = {
+    "axes.prop_cycle": mpl.rcsetup.cycler(color=_SPARE),
+    "axes.linewidth": 0.6,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": 8.5,
+    "font.size": 8,
+    "legend.fontsize": 7,
+    "legend.frameon": False,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 3.5,
+    "pdf.fonttype": 42,
+    "savefig.dpi": 200,
+    "text.parse_math": False,  # A name like $x$ is the user's text, not a formula.
+    "xtick.labelsize": 7,
+    "xtick.major.width": 0.6,
+    "ytick.labelsize": 7,
+    "ytick.major.width": 0.6,
+}
+
+
+def styled(draw: Callable[P, T]) -> Callable[P, T]:
+    """Decorates a function that draws, so that it draws in the project's style."""
+
+    @wraps(draw)
+    def draw_in_style(*args: P.args, **kwargs: P.kwargs) -> T:
+        with mpl.rc_context(_STYLE):
+            return draw(*args, **kwargs)
+
+    return draw_in_style
+
+
+class _StyledFigure(Figure):
+    """Keeps the style for the ticks that are made while saving, and shows in a notebook."""
+
+    savefig = styled(Figure.savefig)
+
+    def _repr_png_(self) -> bytes:
+        return png(self)
+
+
+def new_figure(height_in: float, width_in: float = WIDTH_IN) -> Figure:
+    """An empty figure that keeps its parts from overlapping. Call it from a `styled` function."""
+    return _StyledFigure(figsize=(width_in, height_in), layout="constrained")
+
+
+def colours(names: Iterable[str]) -> dict[str, str]:
+    """The fixed colour of each liquid or population, and distinct ones for any other names."""
+    names = list(dict.fromkeys(names))
+    taken = {COLOURS.get(name) for name in names}
+    spare = cycle([colour for colour in _SPARE if colour not in taken] or _SPARE)
+    return {name: COLOURS.get(name) or next(spare) for name in names}
+
+
+def plain_log_ticks(axis: Axis) -> None:
+    """Label a logarithmic axis with plain numbers, since the style reads no formulas."""
+    axis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    axis.set_minor_formatter(NullFormatter())
+
+
+def png(figure: Figure) -> bytes:
+    image = BytesIO()
+    figure.savefig(image, format="png")
+    return image.getvalue()
+
+
+def save_figure(figure: Figure, folder: Path, name: str) -> bytes:
+    """Write `<name>.png` and `<name>.pdf` into `folder`, and return the PNG."""
+    folder.mkdir(exist_ok=True)
+    image = png(figure)
+    (folder / f"{name}.png").write_bytes(image)
+    # The layout has just been solved, and solving it again would cost as much as drawing.
+    engine = figure.get_layout_engine()
+    figure.set_layout_engine(None)
+    figure.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None})
+    figure.set_layout_engine(engine)
+    return image
