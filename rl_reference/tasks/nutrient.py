@@ -1,12 +1,15 @@
 """The nutrient foraging task of Huang & Grabenhorst 2021."""
 
+from dataclasses import replace
 from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
+from rl_reference.tasks.appetite import Appetite
 from rl_reference.tasks.protocol import Drop, Layout, Scene
 from rl_reference.tasks.rig import Rig
+from rl_reference.tasks.senses import Texture, taste
 from rl_reference.tasks.settings import Seconds, Settings, setting
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -30,13 +33,17 @@ class NutrientDesign(Settings):
     liquids: dict[str, dict[str, Share]] = setting(
         LIQUIDS, "each liquid's nutrients, 0 for low and 1 for high", "HG Fig. 1", min_length=2
     )
+    textures: dict[str, Texture] = setting(
+        {}, "liquids whose texture is not that of their nutrients", "assumed: none"
+    )
+    appetite: Appetite = Appetite()
     blocks: tuple[dict[str, Share], ...] = setting(
         BLOCKS, "each block's probabilities of the large amount", "HG Fig. 1", min_length=1
     )
     block_trials: int = setting(100, "trials in a block", "HG Methods", ge=1)
     small_amount: float = setting(0.0, "worth of the small amount", "HG Fig. 4A", ge=0, lt=1)
     cue_s: Seconds = setting(0.5, "each offer", _TIMING, ge=0.5, le=10)
-    gap_s: Seconds = setting(0.5, "blank after each offer", _TIMING, ge=0.1, le=10)
+    gap_s: Seconds = setting(0.5, "blank after each offer", _TIMING, ge=0.25, le=10)
     response_s: Seconds = setting(1.5, "time to decide and move", _TIMING, le=10)
     movement_s: Seconds = setting(0.4, "reach to the chosen cue", _TIMING, ge=0.4, le=10)
     hold_s: Seconds = setting(0.5, "blank hold after the choice", _TIMING, ge=0.5, le=10)
@@ -57,6 +64,16 @@ class NutrientDesign(Settings):
                     f"each of blocks must give a probability for {list(self.liquids)}, "
                     f"got {list(block)}"
                 )
+        if unknown := set(self.textures) - set(self.liquids):
+            raise ValueError(f"textures names {sorted(unknown)}, not among {list(self.liquids)}")
+        if unknown := self.appetite.nutrients - set(self.nutrients):
+            raise ValueError(f"appetite names {sorted(unknown)}, not among {list(self.nutrients)}")
+        for name, drop in self.drops.items():
+            if not 0 <= drop.richness.get("fat", 0) <= 1:
+                raise ValueError(
+                    f"textures.{name} must feel between low (0) and high (1) in fat, "
+                    f"got {drop.richness['fat']:.2f}"
+                )
         if self.response_s <= self.movement_s:
             raise ValueError(
                 f"response ({self.response_s} s) must be longer than movement ({self.movement_s} s)"
@@ -67,6 +84,11 @@ class NutrientDesign(Settings):
     def nutrients(self) -> tuple[str, ...]:
         return tuple(next(iter(self.liquids.values())))
 
+    @property
+    def drops(self) -> dict[str, Drop]:
+        """The large amount of each liquid, as it tastes."""
+        return {name: taste(held, self.textures.get(name)) for name, held in self.liquids.items()}
+
 
 class NutrientTask:
     """Two of the liquids are offered in turn, then side by side; the chosen one always arrives."""
@@ -75,7 +97,10 @@ class NutrientTask:
         self.design = design
         self.trials = trials
         options = tuple(design.liquids)
-        self.layout = Layout(design.nutrients, options, cues=options, moments={"hold": "hold"})
+        self._drops = design.drops
+        foods = tuple(self._drops.values())
+        self.layout = Layout(design.nutrients, options, options, {"hold": "hold"}, foods)
+        self._intake = dict.fromkeys(design.nutrients, 0.0)
         self._rng = rng
         self._first_block = int(rng.integers(len(design.blocks)))
 
@@ -87,6 +112,7 @@ class NutrientTask:
         left, right = (options[k] for k in self._rng.choice(len(options), 2, replace=False))
         left_first = bool(self._rng.integers(2))
         luck = self._rng.random()
+        rig.hunger = design.appetite.hunger_on(trial, self._intake)
         row: dict[str, object] = {
             "block": block + 1,
             "left": left,
@@ -96,6 +122,7 @@ class NutrientTask:
             "right_probability": probability[right],
             "choice": None,
             "rewarded": 0,
+            **{f"{nutrient}_hunger": level for nutrient, level in rig.hunger.items()},
             "start_s": rig.now_s,
         }
         offers = (left, right) if left_first else (right, left)
@@ -107,7 +134,9 @@ class NutrientTask:
         choice = rig.ask(go, design.response_s - design.movement_s)
         if choice is not None:
             rewarded = luck < probability[choice]
-            drop = Drop(1.0 if rewarded else design.small_amount, design.liquids[choice])
+            drop = replace(self._drops[choice], size=1.0 if rewarded else design.small_amount)
+            for nutrient, held in design.liquids[choice].items():
+                self._intake[nutrient] += drop.size * held
             rig.show(Scene("movement", cue=choice, movement=choice), design.movement_s)
             row |= {"choice": choice, "rewarded": int(rewarded)}
             row["choice_s"] = rig.show(Scene("hold", moment="hold"), design.hold_s)

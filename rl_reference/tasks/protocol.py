@@ -15,7 +15,9 @@ class Drop:
     size: float
     """1 for the large amount, or for one drop."""
     richness: Mapping[str, float]
-    """For each nutrient, from 0 where the liquid is low in it to 1 where it is high."""
+    """For each nutrient, from 0 where the liquid tastes low in it to 1 where it tastes high."""
+    senses: Mapping[str, float] = field(default_factory=dict)
+    """What each sensory channel reports. Richness is a weighted sum of these."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,13 @@ class Scene:
     """Liquid that arrives as the scene begins."""
     ended: bool = False
     """The trial is over."""
+    hunger: Mapping[str, float] = field(default_factory=dict)
+    """Hunger s for each nutrient; 1, or no entry, is neutral.
+
+    A drop is worth size * ((1 - richness) / v + richness * s). A stored value Q is read out, for
+    choices and errors alike, as Q * (1 + (s - 1) * richness), with the richness last tasted in a
+    drop of non-zero size after that cue or state (0 before any).
+    """
 
 
 @dataclass(frozen=True)
@@ -50,6 +59,8 @@ class Layout:
     """A cue with an option's name stands for that option."""
     moments: Mapping[str, str | None]
     """Each moment in order, with the state it falls into once the choice is forgotten, if any."""
+    foods: tuple[Drop, ...] = ()
+    """A drop of each liquid, from which the circuit's taste pathways are derived."""
     action_cues: Mapping[str, str | None] = field(default_factory=dict)
     """Cues that call for an action: the option each instructs, or None where an actor learns it."""
     largest_return: float = 1.0

@@ -1,6 +1,7 @@
 """The rig that a task drives: it keeps the clock and logs what the agent sensed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 from rl_reference.tasks.protocol import Agent, Decision, Layout, Scene
@@ -25,17 +26,21 @@ class Rig:
 
     def __init__(self, agent: Agent, dictated: Iterable[Decision] | None = None) -> None:
         self.now_s = 0.0
+        self.hunger: Mapping[str, float] = {}
+        """The animal's physiological state, which goes with every scene."""
         self._agent = agent
         self._dictated = None if dictated is None else iter(dictated)
         self._epochs: list[Epoch] = []
 
     def show(self, scene: Scene, duration_s: float) -> float:
         """Present `scene`, and return the time at which it began."""
+        scene = replace(scene, hunger=self.hunger)
         self._agent.experience(scene, duration_s)
         return self._log(scene, duration_s)
 
     def ask(self, scene: Scene, limit_s: float) -> str | None:
         """Present `scene` until one of its targets is chosen. None means that time ran out."""
+        scene = replace(scene, hunger=self.hunger)
         if self._dictated is None:
             decision = self._agent.decide(scene, limit_s)
         else:

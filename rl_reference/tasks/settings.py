@@ -38,6 +38,7 @@ Seconds = Annotated[
 Hertz = Annotated[float, _in_units({"Hz": 1, "kHz": 1e3}), _shown_in("Hz")]
 Millivolts = Annotated[float, _in_units({"mV": 1, "V": 1e3}), _shown_in("mV")]
 Picoamps = Annotated[float, _in_units({"pA": 1, "nA": 1e3}), _shown_in("pA")]
+Centipoise = Annotated[float, _in_units({"cP": 1, "mPa*s": 1}), _shown_in("cP")]
 Picofarads = Annotated[float, _in_units({"pF": 1, "nF": 1e3}), _shown_in("pF")]
 
 
@@ -52,7 +53,7 @@ class Settings(BaseModel):
         frozen=True,
         extra="forbid",
         allow_inf_nan=False,
-        alias_generator=lambda name: re.sub(r"_(s|hz|mv|pa|pf)$", "", name),
+        alias_generator=lambda name: re.sub(r"_(s|hz|mv|pa|pf|cp)$", "", name),
         validate_by_name=True,
         serialize_by_alias=True,
     )
