@@ -7,8 +7,9 @@ import numpy as np
 from pydantic import model_validator
 
 from rl_reference.tasks.animal import Learning
-from rl_reference.tasks.protocol import STEP_S, Drop, Layout, Scene
+from rl_reference.tasks.protocol import STEP_S, Layout, Scene
 from rl_reference.tasks.rig import Rig
+from rl_reference.tasks.senses import taste
 from rl_reference.tasks.settings import Seconds, Settings, setting
 
 Condition = Literal["short", "long", "big", "small"]
@@ -19,6 +20,7 @@ WORST_TO_BEST = ("long", "small", "short", "big")
 ODOR_LEARNING = Learning(alpha=0.2, beta=3.0, gamma=0.9, trace_decay=0.9)
 """Assumed: T11's supplement gives no parameters, and these reverse within a block as rats do."""
 
+_DROP = taste({"sugar": 1.0})
 LAYOUT = Layout(
     nutrients=("sugar",),
     options=WELLS,
@@ -30,11 +32,11 @@ LAYOUT = Layout(
         "wait": "reward_2",
         "reward_3": None,
     },
+    foods=(_DROP,),
     action_cues={"odor_left": "left", "odor_right": "right", "odor_free": None},
     largest_return=2.0,
     cues_are_new=False,
 )
-_DROP = Drop(1.0, {"sugar": 1.0})
 _SONG = "Song et al. 2022, task simulator"
 
 
@@ -126,7 +128,9 @@ class OdorTask:
             if correct:
                 drops_s = self._visit(rig, pays[choice])
                 row |= zip(("reward_s", "second_reward_s"), drops_s, strict=False)
-                self._titrate(pays[choice] == "long", odor == "free")
+            if odor == "free":
+                self._chose_long.append(pays[choice] == "long")
+        self._titrate(went_long=correct and row["condition"] == "long")
         rig.end_trial(design.interval_s)
         return row
 
@@ -148,16 +152,14 @@ class OdorTask:
         ]
         return [began_s[step] for step in drops]
 
-    def _titrate(self, went_long: bool, free: bool) -> None:
+    def _titrate(self, went_long: bool) -> None:
         """Lengthen the delay with each visit, and ease it while the rat shuns that well."""
         design = self.design
         if went_long:
             self._delay_s = min(self._delay_s + 1, design.longest_delay_s)
-        if free:
-            self._chose_long.append(went_long)
-            shunned = (
-                len(self._chose_long) == design.titration_trials
-                and sum(self._chose_long) < design.titration_choices
-            )
-            if shunned and self._delay_s > design.eased_delay_s:
-                self._delay_s -= 1
+        shunned = (
+            len(self._chose_long) == design.titration_trials
+            and sum(self._chose_long) < design.titration_choices
+        )
+        if shunned and self._delay_s > design.eased_delay_s:
+            self._delay_s -= 1

@@ -1,0 +1,1 @@
+"""Temporal-difference learning over a task's states, intact or lesioned."""

@@ -1,0 +1,171 @@
+"""A temporal-difference learner that performs any task: actor-critic, SARSA or Q-learning."""
+
+from collections.abc import Mapping
+from typing import Literal, get_args
+
+import numpy as np
+
+from rl_reference.readout import Readout
+from rl_reference.tasks.animal import Animal
+from rl_reference.tasks.protocol import Decision, Layout, Scene
+from rl_reference.td.critic import Critic, Floats, learning_rate, population_errors
+from rl_reference.td.states import Activity, state_space
+
+Learner = Literal["actor-critic", "sarsa", "q-learning"]
+
+REACTION_S = 0.3
+"""Assumed: about what the circuit takes. Nothing that is learned depends on it."""
+
+
+class TDAgent:
+    """One hemisphere, with the animal's lesion. To spare its choices, dictate a sham's to it.
+
+    Each moment is one step, and so is each change of cue. SARSA needs the action to value a cue
+    that calls for one, so its error for that cue comes with the movement (T11 equation 11).
+    """
+
+    def __init__(
+        self,
+        layout: Layout,
+        animal: Animal,
+        learner: Learner = "actor-critic",
+        rng: np.random.Generator | None = None,
+    ) -> None:
+        if learner not in get_args(Learner):
+            raise ValueError(f"learner must be one of {get_args(Learner)}, got {learner!r}")
+        self.space = state_space(layout, animal.lesion)
+        self._layout, self._animal, self._learner = layout, animal, learner
+        self._rng = np.random.default_rng(rng)
+        self._critic = Critic(
+            self.space.states,
+            len(layout.nutrients),
+            learning_rate(animal.learning, animal.lesion),
+            animal.learning.trace_decay,
+        )
+        self._free_cues = [cue for cue, option in layout.action_cues.items() if option is None]
+        self._preferences = np.zeros((len(self._free_cues), len(layout.options)))
+        self._state: Activity = {}
+        self._on_offer = False
+        self._cue: str | None = None
+        self._choice: str | None = None
+        self._actor_awaits: tuple[int, int] | None = None
+        self.readout = Readout()
+
+    def experience(self, scene: Scene, duration_s: float) -> None:
+        nutrients = self._layout.nutrients
+        hunger = self._critic.hunger = np.array([scene.hunger.get(n, 1.0) for n in nutrients])
+        errors = reward = richness = np.zeros(len(nutrients))
+        if scene.drop is not None:
+            richness = np.array([scene.drop.richness[n] for n in nutrients])
+            values = np.array([self._animal.values[n] for n in nutrients])
+            reward = scene.drop.size * ((1 - richness) / values + richness * hunger)
+        self._choice = scene.movement or self._choice
+        arrived = self._arrival(scene)
+        if arrived is not None:
+            errors = self._step(arrived, reward, scene.fixating)
+        if scene.movement is not None and scene.cue in self._layout.action_cues:
+            errors = errors + self._act(str(scene.cue), scene.movement, reward)
+        if scene.drop is not None and scene.drop.size > 0:
+            self._critic.taste(richness)
+        self._cue = scene.cue
+        self.readout = self._read(scene, population_errors(errors, reward, self._animal.lesion))
+        if scene.ended:
+            self._critic.end_trial()
+            self._choice = None
+
+    def decide(self, scene: Scene, limit_s: float) -> Decision:
+        self.experience(scene, limit_s)
+        taken = self._rng.choice(len(scene.targets), p=list(self.readout.probabilities.values()))
+        return Decision(scene.targets[taken], min(REACTION_S, limit_s))
+
+    def learned(self) -> dict[str, Floats]:
+        """All that carries over to the next session."""
+        return {name: array.copy() for name, array in self._memory.items()}
+
+    def restore_learned(self, arrays: Mapping[str, Floats]) -> None:
+        for name, array in self._memory.items():
+            array[:] = arrays[name]
+
+    @property
+    def _memory(self) -> dict[str, Floats]:
+        critic = self._critic
+        return {"values": critic.weights, "richness": critic.richness, "actor": self._preferences}
+
+    def _arrival(self, scene: Scene) -> Activity | None:
+        """The states that the scene steps to, or None if it is no step."""
+        if scene.moment is not None:
+            if self._choice is None:
+                raise ValueError(f"the moment {scene.moment!r} came before any movement")
+            return self.space.moments[self._choice, scene.moment]
+        if scene.cue is None:
+            return {}
+        if scene.cue == self._cue and scene.fixating == self._on_offer and scene.drop is None:
+            return None
+        if self._learner == "actor-critic" or scene.cue not in self._layout.action_cues:
+            return self.space.cues[scene.cue]
+        return self._best_action(scene.cue) if self._learner == "q-learning" else None
+
+    def _step(self, arrived: Activity, reward: Floats, on_offer: bool = False) -> Floats:
+        """Move to `arrived`, learn from the transition, and return its errors."""
+        critic, learning = self._critic, self._animal.learning
+        errors = reward + learning.gamma * critic.values(arrived) - critic.values(self._state)
+        critic.learn({} if self._on_offer else self._state, errors)
+        if self._actor_awaits is not None:
+            self._preferences[self._actor_awaits[0]] *= 1 - learning.actor_decay
+            self._preferences[self._actor_awaits] += errors.mean()
+        self._state, self._on_offer, self._actor_awaits = arrived, on_offer, None
+        return errors
+
+    def _act(self, cue: str, option: str, reward: Floats) -> Floats:
+        """Take note of the action that `cue` called for, and return any errors that brings."""
+        action = self.space.actions[cue, option]
+        if self._learner == "sarsa":
+            return self._step(action, reward)
+        if self._learner == "q-learning":
+            if self._value(action) < self._value(self._best_action(cue)):
+                # Watkins: what follows a worse action says nothing of the best one's value.
+                self._critic.clear_traces()
+            self._state = action
+        elif cue in self._free_cues:
+            self._actor_awaits = self._free_cues.index(cue), self._layout.options.index(option)
+        return np.zeros_like(reward)
+
+    def _best_action(self, cue: str) -> Activity:
+        actions = (self.space.actions[cue, option] for option in self._layout.options)
+        return max(actions, key=self._value)
+
+    def _value(self, activity: Activity) -> float:
+        """The common currency: the product over nutrients (HG, NPE-RL)."""
+        return float(self._critic.values(activity).prod())
+
+    def _read(self, scene: Scene, errors: Floats) -> Readout:
+        nutrients = self._layout.nutrients
+        shown = scene.cue is not None or scene.moment is not None
+        values = self._critic.values(self._state).tolist() if shown else None
+        return Readout(
+            values={} if values is None else dict(zip(nutrients, values, strict=True)),
+            value=self._value(self._state) if shown else None,
+            errors=dict(zip(nutrients, errors.tolist(), strict=True)),
+            probabilities=self._policy(scene) if scene.targets else {},
+        )
+
+    def _policy(self, scene: Scene) -> dict[str, float]:
+        """Obey an instruction but for lapses, or else take a softmax (T11 equation 13)."""
+        learning, targets, cue = self._animal.learning, scene.targets, str(scene.cue)
+        instructed = self._layout.action_cues.get(cue)
+        if instructed is not None:
+            odds = [
+                1 - learning.lapse if target == instructed else learning.lapse / (len(targets) - 1)
+                for target in targets
+            ]
+        else:
+            merits = np.array([self._merit(cue, target) for target in targets])
+            odds = np.exp(learning.beta * (merits - merits.max())).tolist()
+        return {target: odd / sum(odds) for target, odd in zip(targets, odds, strict=True)}
+
+    def _merit(self, cue: str, option: str) -> float:
+        if cue not in self._free_cues:
+            return self._value(self.space.cues[option])
+        if self._learner == "actor-critic":
+            return self._preferences[self._free_cues.index(cue), self._layout.options.index(option)]
+        return self._value(self.space.actions[cue, option])
