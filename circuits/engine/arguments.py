@@ -1,0 +1,31 @@
+"""Checks of what callers pass to either simulator."""
+
+import math
+import operator
+import secrets
+
+import brian2
+
+
+def seconds(name: str, time: brian2.Quantity) -> float:
+    if getattr(time, "dim", None) is not brian2.second.dim:
+        raise brian2.DimensionMismatchError(f"{name} must be a time, such as 10*ms; got {time!r}")
+    if not 0 <= (time_s := float(time)) < math.inf:
+        raise ValueError(f"{name} must be finite and not negative; got {time!r}")
+    return time_s
+
+
+def interval(every: brian2.Quantity) -> float:
+    if (every_s := seconds("every", every)) == 0:
+        raise ValueError("every must be longer than 0 s")
+    return every_s
+
+
+def whole_seed(seed: int | None) -> int:
+    """The seed given, or a fresh one."""
+    return secrets.randbits(64) if seed is None else operator.index(seed)
+
+
+def check_records_spikes(monitor: brian2.EventMonitor) -> None:
+    if not monitor.record:
+        raise ValueError(f"'{monitor.name}' has record=False, so it holds no spikes to take")

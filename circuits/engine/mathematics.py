@@ -1,0 +1,127 @@
+"""Brian2's deterministic functions, on kernel values."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from circuits.engine.values import F32, F64, FLOATS, I32, I64, Value
+
+LN2_HIGH = 0.693145751953125  # few enough bits that its product with an exponent is exact
+LN2_LOW = 1.42860682030941723212e-6
+
+
+def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
+    """Lowest power first. Terms are summed in pairs, which keeps the chain of dependence short."""
+    terms = x.kernel.alike(x, *coefficients)[1:]
+    while len(terms) > 1:
+        pairs = [_fused(x, terms[n + 1], terms[n]) for n in range(0, len(terms) - 1, 2)]
+        terms, x = pairs + terms[2 * len(pairs) :], x * x
+    return terms[0]
+
+
+def exp(x: Value) -> Value:
+    """exp(x) = 2**n exp(r) with a small r. The C library's would take the lanes one at a time."""
+    integer, mantissa_bits, bias, limit = (
+        (I32, 23, 127, 110.0) if x.kind == F32 else (I64, 52, 1023, 760.0)
+    )
+    x = x.at_least(-limit).at_most(limit)
+    n = (x * math.log2(math.e)).intrinsic("rint")
+    r = x - n * LN2_HIGH - n * LN2_LOW
+    # Two halves, so that overflow and underflow happen in the multiplication, as they should.
+    whole = n.to(I32) + 2 * bias
+    halves = (whole >> 1, whole - (whole >> 1))
+    first, second = ((half.to(integer) << mantissa_bits).bits_as(x.kind) for half in halves)
+    return (r * _exprel_series(r) + 1) * first * second
+
+
+def exprel(x: Value) -> Value:
+    return (absolute(x) < 0.35).where(_exprel_series(x), (exp(x) - 1) / x.at_most(1e30))
+
+
+def expm1(x: Value) -> Value:
+    return (absolute(x) < 0.35).where(x * _exprel_series(x), exp(x) - 1)
+
+
+def tanh(x: Value) -> Value:
+    grown = expm1(2 * x.at_most(20))
+    return grown / (grown + 2)
+
+
+def absolute(x: Value) -> Value:
+    return x.intrinsic("fabs") if x.kind in FLOATS else x.at_least(-x)
+
+
+def sign(x: Value) -> Value:
+    return (x > 0).to(x.kind) - (x < 0).to(x.kind)
+
+
+def clip(x: Value, low: Value, high: Value) -> Value:
+    return x.at_least(low).at_most(high)
+
+
+def timestep(t: Value, dt: Value) -> Value:
+    t, dt = t.to(F64), dt.to(F64)
+    return ((t + 1e-3 * dt) / dt).to(I64)
+
+
+def modulo(a: Value, b: Value) -> Value:
+    """Python's: the result has the divisor's sign."""
+    rest = a.remainder(_divisor(b))
+    return (rest.differs(0) & ((rest < 0) ^ (b < 0))).where(rest + b, rest)
+
+
+def floor_divide(a: Value, b: Value) -> Value:
+    quotient = (a - modulo(a, b)) / _divisor(b)
+    return quotient.intrinsic("rint") if quotient.kind in FLOATS else b.equals(0).where(0, quotient)
+
+
+def whole_power(x: Value, exponent: int) -> Value:
+    if exponent == 1:
+        return x
+    root = whole_power(x, exponent // 2)
+    return root * root * x if exponent % 2 else root * root
+
+
+def from_c_library(name: str, *arguments: Value) -> Value:
+    kernel = arguments[0].kernel
+    wide = kernel.alike(*arguments)
+    result = wide[0]
+    for lane in range(result.lanes):
+        one = kernel.call(name, F64, 1, *(x.lane(lane).to(F64) for x in wide)).to(result.kind)
+        insert = f"insertelement {result}, {one}, i32 {lane}"
+        result = result.like(insert) if result.lanes > 1 else one
+    return result
+
+
+def _divisor(b: Value) -> Value:
+    """An integer division by 0 would kill the process; numpy's gives 0."""
+    return b if b.kind in FLOATS else b.equals(0).where(1, b)
+
+
+def _fused(a: Value, b: Value, c: Value) -> Value:
+    return a.intrinsic("fmuladd", b, c)
+
+
+def _exprel_series(x: Value) -> Value:
+    """(exp(x) - 1) / x, to the type's precision for |x| up to 0.35."""
+    return polynomial(x, [1 / math.factorial(n + 1) for n in range(7 if x.kind == F32 else 13)])
+
+
+OF_FLOATS: dict[str, Callable[..., Value]] = {
+    "exp": exp,
+    "expm1": expm1,
+    "exprel": exprel,
+    "tanh": tanh,
+    **{name: partial(Value.intrinsic, name=name) for name in ("sqrt", "floor", "ceil")},
+    **{
+        name: partial(from_c_library, name.replace("arc", "a"))
+        for name in "log log10 log1p sin cos tan sinh cosh arcsin arccos arctan".split()  # noqa: SIM905
+    },
+}
+OF_ANY_NUMBERS: dict[str, Callable[..., Value]] = {
+    "abs": absolute,
+    "sign": sign,
+    "clip": clip,
+    "timestep": timestep,
+    "int": lambda x: x.to(I32) if x.kind == "i1" else x.to(I64),
+}

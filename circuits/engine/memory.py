@@ -1,0 +1,103 @@
+"""Loads and stores inside a kernel."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from circuits.engine.values import BOOL, DTYPES, I8, I32, I64, Operand, Value, llvm_type
+
+
+@dataclass(frozen=True)
+class Span:
+    """Neighbouring elements, one a lane. Lanes outside `mask` touch no memory."""
+
+    start: Value
+    lanes: int = 1
+    mask: Value | None = None
+
+    def numbers(self) -> Value:
+        return self.start.to(I32) + self.start.kernel.lane_numbers(self.lanes)
+
+    def only(self, condition: Value) -> Value:
+        condition = condition.spread(self.lanes)
+        return condition if self.mask is None else condition & self.mask
+
+
+Index: TypeAlias = Span | Value | int
+
+
+@dataclass(frozen=True)
+class Cell:
+    address: Value
+    kind: str
+    lanes: int
+
+    def get(self) -> Value:
+        load = f"load {llvm_type(self.kind, self.lanes)}, {self.address}"
+        return self.address.kernel.compute(load, self.kind, self.lanes)
+
+    def set(self, value: Value) -> None:
+        self.address.kernel.emit(f"store {value.to(self.kind).spread(self.lanes)}, {self.address}")
+
+
+@dataclass(frozen=True)
+class Array:
+    """A numpy array, indexed flat: by a number, a span or, to read, a number in each lane.
+
+    The masked lanes of a span read as 0, so they are safe to use as indices in turn.
+    """
+
+    address: Value
+    kind: str
+    data: np.ndarray
+
+    def __getitem__(self, index: Index) -> Value:
+        kernel = self.address.kernel
+        at, lanes, mask = self._locate(index)
+        blank = Value(kernel, "zeroinitializer", self._stored, lanes)
+        if at.lanes > 1:
+            name = f"llvm.masked.gather.{blank.suffix}.v{lanes}p0"
+            mask = kernel.constant(True, BOOL).spread(lanes)
+        elif mask is not None:
+            name = f"llvm.masked.load.{blank.suffix}.p0"
+        else:
+            return blank.like(f"load {blank.type}, {at}, align {self._align.ref}").to(self.kind)
+        return kernel.call(name, blank.kind, lanes, at, self._align, mask, blank).to(self.kind)
+
+    def __setitem__(self, index: Index, value: Operand) -> None:
+        kernel = self.address.kernel
+        at, lanes, mask = self._locate(index)
+        if not isinstance(value, Value):
+            value = kernel.constant(value, self.kind)
+        value = value.to(self.kind).to(self._stored).spread(lanes)
+        if mask is None:
+            kernel.emit(f"store {value}, {at}, align {self._align.ref}")
+        else:
+            name = f"llvm.masked.store.{value.suffix}.p0"
+            kernel.call(name, "void", 1, value, at, self._align, mask)
+
+    def unchanging(self, index: int) -> Value:
+        """An element that this kernel never writes. It is read once, on entry."""
+        with self.address.kernel.on_entry():
+            return self[index]
+
+    def starting_at(self, offset: Value) -> Array:
+        return Array(self._locate(offset)[0], self.kind, self.data)
+
+    @property
+    def _stored(self) -> str:
+        return I8 if self.kind == BOOL else self.kind
+
+    @property
+    def _align(self) -> Value:
+        return self.address.kernel.constant(DTYPES[self.kind].itemsize, I32)
+
+    def _locate(self, index: Index) -> tuple[Value, int, Value | None]:
+        if isinstance(index, int):
+            index = self.address.kernel.constant(index, I64)
+        span = index if isinstance(index, Span) else Span(index, index.lanes)
+        at = span.start.like(f"getelementptr {self._stored}, {self.address}, {span.start}", "ptr")
+        return at, span.lanes, span.mask
