@@ -1,0 +1,151 @@
+"""Models as named sets of parts, and the parameters that each part frees."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Self
+
+import numpy as np
+
+from rl_reference.trial_level import rule
+from rl_reference.trial_level.rule import Floats
+
+PARTS = ("npe", "nutval", "nutalpha", "asym", "forget", "bias")
+PAPER_MODELS = (
+    "basic",
+    "asym",
+    "forget",
+    "nutval",
+    "nutval+asym",
+    "nutval+forget",
+    "nutval+nutalpha",
+    "nutval+nutalpha+asym",
+    "nutval+nutalpha+forget",
+)
+"""The nine of HG Fig. 4D."""
+DEFAULT_MODELS = (*PAPER_MODELS, "npe")
+
+
+@dataclass(frozen=True)
+class Range:
+    """Where a kind of parameter may lie, and where searches for it begin."""
+
+    lower: float
+    upper: float
+    usual: tuple[float, float]
+    default: float
+    logarithmic: bool = True
+
+
+RATE = Range(1e-5, 1.0, (0.03, 0.9), 0.25)
+SHARPNESS = Range(1e-2, 100.0, (1.0, 40.0), 8.0)
+WORTH = Range(1e-2, 100.0, (0.5, 4.0), 1.0)
+SHIFT = Range(-6.0, 6.0, (-1.0, 1.0), 0.0, logarithmic=False)
+FADING = Range(0.0, 1.0, (0.0, 0.4), 0.05, logarithmic=False)
+"""Its default, for simulating `forget`, is assumed: HG call the rate small and print no number."""
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A free parameter, and the entries of the rule's vector that it sets."""
+
+    name: str
+    range: Range
+    entries: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Model:
+    """A set of parts. Without any it is `basic`."""
+
+    parts: frozenset[str]
+
+    @classmethod
+    def named(cls, name: str) -> Self:
+        """Reads parts joined by `+`, in any order and letter case."""
+        parts = set(re.split(r"\s*\+\s*", name.strip().lower())) - {"basic"}
+        for part in sorted(parts - set(PARTS)):
+            nearest = get_close_matches(part, ("basic", *PARTS), 1)
+            raise ValueError(
+                f"model {name!r} has an unknown part {part!r}; join any of basic, "
+                f"{', '.join(PARTS)} with +" + (f". Did you mean {nearest[0]}?" if nearest else "")
+            )
+        if {"npe", "nutval"} <= parts:
+            raise ValueError(
+                f"model {name!r} joins npe and nutval, which both set a liquid's worth"
+            )
+        return cls(frozenset(parts))
+
+    @property
+    def name(self) -> str:
+        return "+".join(part for part in PARTS if part in self.parts) or "basic"
+
+    @property
+    def knows_nutrients(self) -> bool:
+        return bool(self.parts & {"npe", "nutval", "nutalpha"})
+
+    def parameters(self, nutrients: Sequence[str]) -> tuple[Parameter, ...]:
+        """What the model leaves free, for liquids made of `nutrients`."""
+        rewarded, unrewarded = rule.ALPHA_REWARDED, rule.ALPHA_UNREWARDED
+        mixture, mixes = "_".join(nutrients), len(nutrients) > 1
+        places = {name: rule.NUTRIENTS + rule.EACH_NUTRIENT * n for n, name in enumerate(nutrients)}
+        has = self.parts.__contains__
+        candidates = [
+            (not has("asym"), Parameter("alpha", RATE, (rewarded, unrewarded))),
+            (has("asym"), Parameter("alpha_rewarded", RATE, (rewarded,))),
+            (has("asym"), Parameter("alpha_unrewarded", RATE, (unrewarded,))),
+            (True, Parameter("beta", SHARPNESS, (rule.BETA,))),
+            (has("forget"), Parameter("forgetting", FADING, (rule.FORGETTING,))),
+            *[
+                (has("npe") or has("nutval"), Parameter(f"v_{name}", WORTH, (place + rule.VALUE,)))
+                for name, place in places.items()
+            ],
+            (has("nutval") and mixes, Parameter(f"v_{mixture}", WORTH, (rule.MIXTURE_VALUE,))),
+            *[
+                (has("nutalpha"), Parameter(f"alpha_{name}", SHIFT, (place + rule.SHIFT,)))
+                for name, place in places.items()
+            ],
+            (
+                has("nutalpha") and mixes,
+                Parameter(f"alpha_{mixture}", SHIFT, (rule.MIXTURE_SHIFT,)),
+            ),
+            (has("bias"), Parameter("side_bias", SHIFT, (rule.SIDE_BIAS,))),
+        ]
+        return tuple(parameter for free, parameter in candidates if free)
+
+    def vector(self, nutrients: Sequence[str], parameters: Mapping[str, float]) -> Floats:
+        """The rule's parameter vector. `parameters` may hold `initial_value`; the rest default."""
+        vector = np.zeros(rule.NUTRIENTS + rule.EACH_NUTRIENT * len(nutrients))
+        vector[rule.MIXTURE_VALUE] = 1
+        vector[rule.NUTRIENTS :].reshape(-1, rule.EACH_NUTRIENT)[:, [rule.VALUE, rule.HUNGER]] = 1
+        vector[rule.SEPARATE_NUTRIENTS] = "npe" in self.parts
+        vector[rule.SHIFT_UNREWARDED] = "asym" not in self.parts
+        free = {parameter.name: parameter for parameter in self.parameters(nutrients)}
+        for parameter in free.values():
+            vector[list(parameter.entries)] = parameter.range.default
+        for name, value in parameters.items():
+            if not np.isfinite(value):
+                raise ValueError(f"{name} must be a finite number, got {value}")
+            if name == "initial_value":
+                vector[rule.INITIAL_VALUE] = value
+            elif name in free:
+                _check_possible(free[name], value)
+                vector[list(free[name].entries)] = value
+            else:
+                raise ValueError(
+                    f"model {self.name} has no parameter {name!r}; "
+                    f"it has {', '.join(free)} and initial_value"
+                )
+        return vector
+
+
+def _check_possible(parameter: Parameter, value: float) -> None:
+    kind = parameter.range
+    for impossible, requirement in (
+        (kind in (RATE, FADING) and not 0 <= value <= 1, "from 0 to 1"),
+        (kind is SHARPNESS and value < 0, "0 or more"),
+        (kind is WORTH and value <= 0, "above 0"),
+    ):
+        if impossible:
+            raise ValueError(f"{parameter.name} must be {requirement}, got {value}")
