@@ -28,6 +28,8 @@ class Population:
     name: str
     pools: tuple[str, ...]
     pool_size: int
+    options: tuple[str | None, ...] = ()
+    """The option that each pool belongs to, if any. Empty where the pools' names say it."""
 
     @property
     def size(self) -> int:
@@ -49,7 +51,7 @@ class Pathway:
     in_degree: int | None = None
     """Synapses onto a cell from each pool that it listens to. None: from all of the pool."""
     matched: bool = False
-    """Whether a pool listens only to the pool with its own tuning."""
+    """Whether a pool listens only to the pool of its own option."""
     taught_by: str | None = None
 
     @property
@@ -67,6 +69,12 @@ class Anatomy:
     states: tuple[State, ...]
     populations: tuple[Population, ...]
     pathways: tuple[Pathway, ...]
+
+    def population(self, name: str) -> Population:
+        return next(population for population in self.populations if population.name == name)
+
+    def pathway(self, name: str) -> Pathway:
+        return next(pathway for pathway in self.pathways if pathway.name == name)
 
 
 def _channel_pathways(channel: str) -> tuple[Pathway, ...]:
@@ -114,16 +122,23 @@ def anatomy(layout: Layout, parameters: CircuitParameters) -> Anatomy:
         *(State(None, moment) for moment in shared),
     )
 
-    def scaled(name: str, pools: Iterable[str], cells: int) -> Population:
-        return Population(name, tuple(pools), round(cells * parameters.scale))
+    def scaled(
+        name: str, pools: Iterable[str], cells: int, options: Iterable[str | None] = ()
+    ) -> Population:
+        return Population(name, tuple(pools), round(cells * parameters.scale), tuple(options))
 
     senses = dict.fromkeys(sense for food in layout.foods for sense in food.senses)
     populations = [
         scaled("sensory", senses, parameters.senses.sensory_cells),
         scaled("cue", layout.cues, parameters.states.cells),
-        scaled("state", (state.name for state in states), parameters.states.cells),
+        scaled(
+            "state",
+            (state.name for state in states),
+            parameters.states.cells,
+            (state.option for state in states),
+        ),
         scaled("ofc", layout.options, parameters.states.cells),
-        scaled("ofc_gaba", ["shared"], parameters.states.cells),
+        scaled("ofc_gaba", ["shared"], parameters.states.cells, [None]),
     ]
     pathways = list(_OFC_PATHWAYS)
     for channel in channels:
@@ -141,7 +156,7 @@ def anatomy(layout: Layout, parameters: CircuitParameters) -> Anatomy:
     if layout.action_cues:
         teacher = f"{channels[0]}_dopamine"
         pathways.append(Pathway("cue", "decision", "ampa", in_degree=5, taught_by=teacher))
-    # The decision pools' size sets their noise, and so beta and the reaction time: it is not scaled.
+    # The decision pools' size sets their noise, and so beta and reaction times: it is not scaled.
     populations += [
         Population("decision", layout.options, parameters.choice.cells),
         Population("decision_gaba", ("any",), parameters.choice.cells),

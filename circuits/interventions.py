@@ -1,10 +1,13 @@
 """What an experimenter can do to the circuit."""
 
 import re
+from collections.abc import Iterable
+from difflib import get_close_matches
 from typing import Literal, Self
 
 from pydantic import field_validator, model_validator
 
+from circuits.anatomy import Anatomy
 from rl_reference.tasks.settings import Picoamps, Settings, setting
 
 _YOURS = "assumed: the experimenter's to set"
@@ -44,6 +47,20 @@ class Intervention(Settings):
     def on_pathway(self) -> bool:
         return self.kind in ("block", "freeze")
 
+    def check_against(self, anatomy: Anatomy) -> None:
+        """Raise ValueError if it names something that this circuit lacks."""
+        if self.on_pathway:
+            plastic = self.kind == "freeze"
+            pathways = (p.name for p in anatomy.pathways if p.taught_by or not plastic)
+            _require("target", self.target, "plastic pathway" if plastic else "pathway", pathways)
+            population = anatomy.pathway(self.target).source
+        else:
+            _require("target", self.target, "population", (p.name for p in anatomy.populations))
+            population = self.target
+        pools = anatomy.population(population).pools
+        _require("tuned_to", self.tuned_to, f"pool of {population}", pools)
+        _require("choice", self.choice, "option", anatomy.population("decision").pools)
+
     def acts(self, trial: int, phase: str, choice: str | None) -> bool:
         """Whether it is on in this phase of this trial, given what has been chosen so far."""
         return (
@@ -61,3 +78,11 @@ def _ranges(text: str) -> list[range]:
             raise ValueError('must list trials from 1 up, and rising ranges, as in "7, 101-200"')
         spans.append(range(int(match[1]), int(match[2] or match[1]) + 1))
     return spans
+
+
+def _require(key: str, name: str | None, kind: str, known: Iterable[str]) -> None:
+    names = list(known)
+    if name is not None and name not in names:
+        nearest = get_close_matches(name, names, 1)
+        advice = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from {', '.join(names)}."
+        raise ValueError(f"{key}: there is no {kind} {name!r}. {advice}")

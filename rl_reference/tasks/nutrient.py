@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from rl_reference.tasks.appetite import Appetite
-from rl_reference.tasks.protocol import Drop, Layout, Scene
+from rl_reference.tasks.protocol import Drop, Layout, Scene, check_nutrient_names
 from rl_reference.tasks.rig import Rig
 from rl_reference.tasks.senses import Texture, taste
 from rl_reference.tasks.settings import Seconds, Settings, setting
@@ -52,6 +52,7 @@ class NutrientDesign(Settings):
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
+        check_nutrient_names(self.nutrients)
         for name, richness in self.liquids.items():
             if not richness or set(richness) != set(self.nutrients):
                 raise ValueError(

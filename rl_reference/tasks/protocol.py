@@ -1,11 +1,24 @@
 """What passes between a task and whoever performs it."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 STEP_S = 0.5
 """The step of temporal-difference learning, and the window in which firing rates are measured."""
+
+_TAKEN = ("common", "decision", "friction", "ofc", "reward", "sweet", "touch", "viscosity")
+
+
+def check_nutrient_names(names: Iterable[str]) -> None:
+    """Nutrients give their names to populations and to variables in equations."""
+    for name in names:
+        if not re.fullmatch("[a-z][a-z0-9]*", name) or name in _TAKEN:
+            raise ValueError(
+                f"a nutrient's name must be one lower-case word, and none of {', '.join(_TAKEN)}; "
+                f"got {name!r}"
+            )
 
 
 @dataclass(frozen=True)
@@ -67,6 +80,9 @@ class Layout:
     """The most that one trial pays, in drops."""
     cues_are_new: bool = True
     """Whether each session has new cues, so that values start again from zero."""
+
+    def __post_init__(self) -> None:
+        check_nutrient_names(self.nutrients)
 
 
 class Decision(NamedTuple):
