@@ -124,6 +124,7 @@ class Tissue:
             model,
             method="euler",
             namespace=dict(namespace),
+            order=1,  # after its readers, or they would lose a step's decay of every input
             clock=self._clock,
             dtype=self._dtype,
             name=name,
