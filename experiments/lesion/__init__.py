@@ -1,0 +1,1 @@
+"""A lesion or an intervention beside its control, on either task."""
