@@ -132,19 +132,19 @@ class Choice(Settings):
         0.05, "decay of recurrent currents", "assumed: NMDA-like", ge=0.02, le=0.2
     )
     recurrence: float = setting(
-        1.1, "gain of a pool's lead on itself", "tuned: few missed trials", ge=1, le=2
+        1.35, "gain of a pool's lead on itself", "tuned: few missed trials", ge=1, le=2
     )
     lead_hz: Hertz = setting(
         22.0, "lead over the other pool that wins", "tuned: reaction time", gt=0, le=100
     )
     efficiency: float = setting(
-        0.75,
+        0.73,
         "slope of the pools' choices over an ideal diffusion's",
         "tuned: measured on the decision pools alone",
         gt=0,
     )
     value_noise: float = setting(
-        0.05,
+        0.04,
         "standard deviation of the value difference that reaches the pools",
         "tuned: measured on the offer pools",
         ge=0,
