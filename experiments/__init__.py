@@ -9,6 +9,11 @@ from typing import Any
 
 # No submodule may share a name with a function: importing it would replace the function.
 _HOMES = {
+    "run": "experiments.runner",
+    "plan_run": "experiments.plan",
+    "load_run": "experiments.run_folder",
+    "Run": "experiments.run_folder",
+    "Experiment": "experiments.registry",
     "InputError": "experiments.errors",
 }
 __all__ = list(_HOMES)

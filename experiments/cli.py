@@ -7,7 +7,9 @@ from cyclopts import App, CycloptsError
 
 from experiments.errors import InputError
 
-COMMANDS: dict[str, str] = {}
+COMMANDS: dict[str, str] = {
+    "run": "Simulate an experiment, check it against the reference, and write a run folder.",
+}
 """Each command's summary. Its code is the function `command` in `experiments.commands.<name>`."""
 
 

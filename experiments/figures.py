@@ -10,6 +10,7 @@ from typing import Any, ParamSpec, TypeVar
 import matplotlib as mpl
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
 P = ParamSpec("P")
@@ -42,7 +43,7 @@ COLOURS = {
 _SPARE = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#999933", "#555555")
 
 _STYLE: dict[Any, Any] = {
-    "axes.prop_cycle": mpl.rcsetup.cycler(color=_SPARE),
+    "axes.prop_cycle": cycler(color=_SPARE),
     "axes.linewidth": 0.6,
     "axes.spines.right": False,
     "axes.spines.top": False,

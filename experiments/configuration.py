@@ -1,0 +1,55 @@
+"""Everything that decides a run's results: the keys of a TOML file."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, SerializeAsAny, field_validator
+
+from circuits.interventions import Intervention
+from circuits.parameters import CircuitParameters, EngineParameters
+from rl_reference.tasks.animal import Animal, Learning, Lesion
+from rl_reference.tasks.settings import Settings
+
+MOST_TRIALS = 100_000
+MOST_SESSIONS = 100_000
+
+
+class Configuration(Settings):
+    """The whole of a run's settings. `docs/configuration.md` explains each."""
+
+    experiment: str = "nutrient"
+    agent: Literal["circuit", "reference"] = "circuit"
+    preset: str | None = None
+    animals: int = Field(1, ge=1, le=MOST_SESSIONS)
+    sessions: int = Field(1, ge=1, le=MOST_SESSIONS)
+    training_sessions: int = Field(0, ge=0, le=1000)
+    trials: int = Field(400, ge=1, le=MOST_TRIALS)
+    seed: int = Field(1, ge=0, lt=2**63)
+    record: int | Literal["all"] = 50
+    model: str | None = None
+    """A trial-level model, or "td". None picks "npe" wherever that applies."""
+    learner: Literal["actor-critic", "sarsa", "q-learning"] = "actor-critic"
+    parameters: dict[str, float] = Field(default_factory=dict)
+    learning: Learning = Learning()
+    values: dict[str, Annotated[float, Field(ge=0.01, le=100)]] = Field(default_factory=dict)
+    lesion: Lesion = Lesion()
+    task: SerializeAsAny[Settings] = Settings()
+    circuit: CircuitParameters = CircuitParameters()
+    engine: EngineParameters = EngineParameters()
+    interventions: tuple[Intervention, ...] = ()
+
+    @field_validator("record", mode="before")
+    @classmethod
+    def _counts_units(cls, record: object) -> int | str:
+        text = str(record).strip().lower()
+        if text != "all" and not text.isdecimal():
+            raise ValueError('must be a whole number from 0 up, or "all"')
+        return text if text == "all" else int(text)
+
+    @property
+    def traits(self) -> Animal:
+        return Animal(self.learning, self.values, self.lesion)
+
+    @property
+    def follows_sham(self) -> bool:
+        """Whether an intact hemisphere makes the choices."""
+        return self.lesion.name != "sham" and not self.lesion.bilateral

@@ -1,0 +1,1 @@
+"""The nutrient foraging experiment: its defaults, checks and report."""

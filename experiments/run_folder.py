@@ -1,0 +1,188 @@
+"""A run folder, read."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from experiments.checks import Check, checks_table, read_checks
+from experiments.configuration import Configuration
+from experiments.errors import InputError
+from experiments.plan import Plan
+from experiments.registry import EXPERIMENTS, Experiment, experiment_named
+from experiments.tables import read_csv
+from experiments.validation import validated
+from rl_reference.tasks.protocol import Layout
+from rl_reference.tasks.settings import Settings
+
+if TYPE_CHECKING:
+    from experiments.report import Report
+
+FORMAT_VERSION = 1
+
+
+class Record(BaseModel):
+    """`run.json`."""
+
+    format_version: int = FORMAT_VERSION
+    complete: bool = False
+    seed: int
+    backend: str | None
+    """None for the reference agent."""
+    reference: str
+    dictated: bool
+    """Whether another run's choices were carried out."""
+    trial_rows: int | None = None
+    configuration: dict[str, Any]
+    layout: Layout
+    versions: dict[str, str]
+
+
+class _AnyDesign(Settings):
+    """The design of an experiment whose code is not at hand."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run's results. Tables are read when first asked for. In a notebook it shows its report."""
+
+    folder: Path
+    record: Record = field(repr=False)
+    plan: Plan = field(repr=False)
+
+    @property
+    def configuration(self) -> Configuration:
+        return self.plan.configuration
+
+    @property
+    def layout(self) -> Layout:
+        return self.record.layout
+
+    @property
+    def sessions(self) -> range:
+        return range(1, self.configuration.animals * self.configuration.sessions + 1)
+
+    @cached_property
+    def trials(self) -> pd.DataFrame:
+        with _reading(self.folder / "trials.csv") as path:
+            trials = read_csv(path, text=["left", "right", "choice"])
+            if len(trials) != self.record.trial_rows:
+                raise ValueError(f"it has {len(trials)} of {self.record.trial_rows} trials")
+        return trials
+
+    @cached_property
+    def units(self) -> pd.DataFrame:
+        """The recorded units of each animal."""
+        with _reading(self.folder / "units.csv") as path:
+            return read_csv(path, text=["population", "tuned_to"])
+
+    @cached_property
+    def check_results(self) -> list[Check]:
+        with _reading(self.folder / "checks.csv"):
+            return read_checks(self.folder)
+
+    @property
+    def checks(self) -> pd.DataFrame:
+        return checks_table(self.check_results)
+
+    def spikes(
+        self, sessions: int | Iterable[int] | None = None, units: Iterable[int] | None = None
+    ) -> pd.DataFrame:
+        """`session`, `unit` and `time_s`. Each unit's spikes are in order. All may be many."""
+        wanted = None if units is None else [("unit", "in", [-1, *map(int, units)])]
+        return self._table("spikes", sessions, filters=wanted)
+
+    def events(
+        self, sessions: int | Iterable[int] | None = None, columns: Sequence[str] | None = None
+    ) -> pd.DataFrame:
+        """A row for each epoch, with the reference's variables and each population's rate."""
+        return self._table("events", sessions, columns=columns)
+
+    def cells(self, session: int) -> pd.DataFrame:
+        """Statistics of every cell of the circuit in one session, recorded or not."""
+        if self.configuration.agent != "circuit":
+            raise InputError(f"{self.folder} is a run of the reference, which has no cells")
+        return self._table("cells", session)
+
+    def report(self) -> "Report":
+        """The report, drawn afresh. Its `write(folder)` saves it."""
+        from experiments.run_report import run_report
+
+        return run_report(self)
+
+    def _table(self, kind: str, sessions: int | Iterable[int] | None, **how: Any) -> pd.DataFrame:
+        sessions = self.sessions if sessions is None else sessions
+        parts = []
+        for number in sessions if isinstance(sessions, Iterable) else [sessions]:
+            if number not in self.sessions:
+                raise InputError(f"session must be from 1 to {len(self.sessions)}; got {number}")
+            with _reading(self.folder / kind / f"session-{number:06}.parquet") as path:
+                parts.append(pd.read_parquet(path, **how))
+        return pd.concat(parts, ignore_index=True)
+
+    def _repr_html_(self) -> str:
+        from experiments.report import framed
+
+        page = self.folder / "report.html"
+        return framed(page.read_text("utf-8")) if page.exists() else self.report()._repr_html_()
+
+
+def load_run(folder: str | Path, experiment: Experiment | None = None) -> Run:
+    """A complete run. Give a run of your own `experiment` that too, to get its design and report."""
+    folder = Path(folder).expanduser()
+    record = read_record(folder)
+    if not record.complete:
+        raise InputError(
+            f"the run in {folder} is not complete. Finish it: the same command, with --resume."
+        )
+    name = str(record.configuration.get("experiment"))
+    if experiment is None:
+        known = name in EXPERIMENTS
+        experiment = experiment_named(name) if known else Experiment(name, _no_task, _AnyDesign)
+    with _reading(folder / "run.json"):
+        design = validated(experiment.design, record.configuration.get("task"), at="task")
+        configuration = validated(Configuration, record.configuration | {"task": design})
+    return Run(folder, record, Plan(experiment, configuration))
+
+
+def read_record(folder: Path) -> Record:
+    if not (folder / "run.json").is_file():
+        why = "it has no run.json" if folder.is_dir() else "there is no such folder"
+        raise InputError(f"{folder} is not a run: {why}")
+    with _reading(folder / "run.json") as path:
+        fields = json.loads(path.read_text("utf-8-sig"))
+        version = fields.get("format_version") if isinstance(fields, dict) else None
+        if not isinstance(version, int):
+            raise ValueError("it has no format_version")
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{folder} has format {version}, and this nutrispike reads up to {FORMAT_VERSION}. "
+            "Upgrade nutrispike."
+        )
+    try:
+        return Record.model_validate(fields)
+    except ValidationError as error:
+        key = ".".join(map(str, error.errors()[0]["loc"]))
+        raise InputError(f"cannot read {path}: {key} is missing or damaged") from None
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[Path]:
+    try:
+        yield path
+    except FileNotFoundError as error:
+        raise InputError(f"cannot read {path}: it is missing") from error
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot read {path}: {error}") from error
+
+
+def _no_task(*_: object) -> Any:
+    raise InputError("this run's task is not built in: pass its experiment to load_run")
