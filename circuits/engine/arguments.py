@@ -3,8 +3,28 @@
 import math
 import operator
 import secrets
+import sys
+from collections import ChainMap
+from collections.abc import Mapping
+from typing import Any
 
 import brian2
+
+
+class Names:
+    """The namespace given or else, as in Brian2, the variables of whoever calls the simulator."""
+
+    def __init__(self, given: Mapping[str, Any] | None) -> None:
+        self._implicit = given is None
+        self.at_first = dict(_callers_variables()) if given is None else given
+
+    def now(self) -> Mapping[str, Any]:
+        return ChainMap(_callers_variables(), self.at_first) if self._implicit else self.at_first  # type: ignore[arg-type]
+
+
+def _callers_variables() -> ChainMap[str, Any]:
+    frame = sys._getframe(3)  # past this function, the method of Names and the simulator's
+    return ChainMap(frame.f_locals, frame.f_globals)
 
 
 def seconds(name: str, time: brian2.Quantity) -> float:

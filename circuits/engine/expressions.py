@@ -15,7 +15,7 @@ from brian2.core.functions import DEFAULT_FUNCTIONS
 from circuits.engine import internals, mathematics
 from circuits.engine.kernel import Kernel
 from circuits.engine.noise import Stream
-from circuits.engine.values import BOOL, F64, FLOATS, I32, I64, Value
+from circuits.engine.values import BOOL, F32, F64, FLOATS, I32, I64, Value
 
 Number: TypeAlias = Value | np.generic
 
@@ -103,9 +103,9 @@ def _countable(number: Number) -> Any:
 
 
 def _in_kernel(numbers: list[Number], scope: Scope, floats: bool = False) -> list[Value]:
-    """Constants take the type of the variables beside them, so float32 stays float32."""
+    """Constants and times take the type of the variables beside them, so float32 stays float32."""
     kinds = {each.kind for each in numbers if isinstance(each, Value)}
-    if F64 in kinds:
+    if F64 in kinds and F32 not in kinds:
         kind = F64
     elif floats or kinds & set(FLOATS) or any(isinstance(each, np.floating) for each in numbers):
         kind = scope.real

@@ -7,6 +7,7 @@ which each object would generate code for a target, is replaced by taking down i
 import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import brian2
@@ -19,8 +20,11 @@ from brian2.devices.device import RuntimeDevice
 from brian2.equations.unitcheck import check_units_statements
 from brian2.groups.group import CodeRunner
 from brian2.input.timedarray import _find_K
+from brian2.synapses.synapses import SynapticPathway
 
+from circuits.engine import history
 from circuits.engine.errors import UnsupportedError
+from circuits.engine.naming import stable_names
 
 TIMES = ("t", "dt", "lastspike", "lastupdate")  # float64 whatever the network's type
 
@@ -30,6 +34,7 @@ class Runner:
     """One entry of the schedule: a state updater, a thresholder, a pathway, a monitor..."""
 
     source: Any
+    stable_name: str
     template: str
     options: dict[str, Any]
     variables: dict[str, Any]
@@ -38,6 +43,7 @@ class Runner:
     scalar_code: list[Statement]
     vector_code: list[Statement]
     dtype: np.dtype
+    used: frozenset[str]
     external: frozenset[str]
 
     def values(self, name: str) -> Any:
@@ -53,6 +59,12 @@ class Runner:
         ).get_value()
 
     @property
+    def used_indices(self) -> dict[str, ArrayVariable]:
+        """For each variable that is reached through an index, that index."""
+        indices = {name: self.indices[name] for name in self.used}
+        return {name: self.variables[by] for name, by in indices.items() if by not in ("_idx", "0")}
+
+    @cached_property
     def written(self) -> dict[str, ArrayVariable]:
         names = [statement.var for statement in self.scalar_code + self.vector_code]
         variables = {name: self.variables.get(name) for name in names}
@@ -68,18 +80,21 @@ def schedule(network: brian2.Network, namespace: Mapping[str, Any]) -> list[Runn
         _refuse_if_foreign(each)
     sources = [each for each in objects if isinstance(each, CodeRunner)]
     runners: list[Runner] = []
+    names = stable_names(objects)
     network._clocks = {each.clock for each in objects}
     for clock in network._clocks:
         clock.set_interval(network.t, network.t)
     try:
         for source in sources:
             vars(source)["create_code_objects"] = lambda run_namespace, source=source: (
-                runners.extend(_take_down(source, run_namespace))
+                runners.extend(_take_down(source, names[source.name], run_namespace))
             )
         network.before_run(namespace)
     finally:
         for source in sources:
             del vars(source)["create_code_objects"]
+    for runner in runners:
+        _check(runner)
     return runners
 
 
@@ -126,6 +141,9 @@ def rewind(network: brian2.Network) -> None:
         ):
             for event in each.events:
                 each.variables[f"_{event}space"].get_value()[-1] = 0
+        elif isinstance(each, SynapticPathway):
+            each.queue._restore_from_full_state(None)
+            history.forget(each)
         if isinstance(each, brian2.SpikeGeneratorGroup):
             each.variables["_lastindex"].set_value(0)
     for clock in clocks(network):
@@ -133,10 +151,27 @@ def rewind(network: brian2.Network) -> None:
             clock.variables[name].set_value(0)
 
 
-def empty_stock_queues(network: brian2.Network) -> None:
-    for each in network.sorted_objects:
-        if isinstance(each, brian2.synapses.synapses.SynapticPathway):
-            each.queue._restore_from_full_state(None)
+def refuse_stock_spikes(runners: list[Runner]) -> None:
+    for runner in runners:
+        if runner.template == "synapses" and any(runner.source.queue._full_state()[1]):
+            reason = "it holds spikes that were on their way when a stock Brian2 run ended"
+            raise UnsupportedError.naming(runner.source.name, reason)
+
+
+def _check(runner: Runner) -> None:
+    """What Brian2 checks only as it generates code, or leaves to numpy's indexing."""
+    name = runner.source.name
+    for written, variable in runner.written.items():
+        if runner.template != "stateupdate" and (variable.scalar or runner.indices[written] == "0"):
+            raise SyntaxError(f"'{name}' may not write to the shared variable '{written}'.")
+    for linked, index in runner.used_indices.items():
+        if not isinstance(runner.variables[linked], ArrayVariable) or index.read_only:
+            continue
+        if index in runner.written.values():
+            raise UnsupportedError.naming(name, f"it changes the index of the linked '{linked}'")
+        size, chosen = len(runner.values(linked)), index.get_value()
+        if np.any((chosen < 0) | (chosen >= size)):
+            raise IndexError(f"In '{name}', the index of '{linked}' must be from 0 to {size - 1}.")
 
 
 def _refuse_if_foreign(each: BrianObject) -> None:
@@ -148,12 +183,11 @@ def _refuse_if_foreign(each: BrianObject) -> None:
         raise UnsupportedError.naming(each.name, "it is not a point neuron")
     if not isinstance(each.clock, brian2.Clock):
         raise UnsupportedError.naming(each.name, "its clock has no regular time step")
-    method = getattr(each, "method_choice", None)
-    if isinstance(method, str) and method.startswith("gsl"):
-        raise UnsupportedError.naming(each.name, f"its method '{method}' needs the GSL library")
+    if "gsl" in repr(getattr(each, "method_choice", "")).lower():
+        raise UnsupportedError.naming(each.name, "its integration method is one of the GSL's")
 
 
-def _take_down(source: Any, namespace: Mapping[str, Any]) -> list[Runner]:
+def _take_down(source: Any, stable_name: str, namespace: Mapping[str, Any]) -> list[Runner]:
     source.update_abstract_code(run_namespace=namespace)
     code, group = source.abstract_code, source.group
     if not code.strip() and source.template == "stateupdate":
@@ -173,7 +207,8 @@ def _take_down(source: Any, namespace: Mapping[str, Any]) -> list[Runner]:
         guard = getattr(variable, "conditional_write", None)
         if guard is not None and guard.name not in (source.override_conditional_write or ()):
             # A name of its own for each guard, since a synapse can write to both of its cells.
-            guards[name] = guard.name if indices[name] == "_idx" else f"_guard_of_{name}"
+            own_guard = indices[name] == "_idx" and known.get(guard.name) is guard
+            guards[name] = guard.name if own_guard else f"_guard_of_{name}"
             known[guards[name]], indices[guards[name]] = guard, indices[name]
     if source.check_units:
         check_units_statements(code, used_here)
@@ -182,6 +217,7 @@ def _take_down(source: Any, namespace: Mapping[str, Any]) -> list[Runner]:
     return [
         Runner(
             source,
+            stable_name,
             source.template,
             source.template_kwds or {},
             known | used_here,
@@ -190,6 +226,7 @@ def _take_down(source: Any, namespace: Mapping[str, Any]) -> list[Runner]:
             scalar_code,
             vector_code,
             dtype,
+            frozenset(used_here),
             frozenset(used_here) - set(known),
         )
     ]

@@ -24,24 +24,27 @@ class Recording:
             for name, each in empty.items()
         }
         self.used = np.zeros(1, np.int64)
+        self._earlier_rows = 0
         self._earlier: list[dict[str, np.ndarray]] = []
 
     def make_room(self) -> None:
         if self.used[0] > self.limit:
+            self._earlier_rows += int(self.used[0])
             self._earlier.append({name: rows.copy() for name, rows in self._drain().items()})
 
     def take(self) -> dict[str, np.ndarray]:
         parts, self._earlier = [*self._earlier, self._drain()], []
+        self._earlier_rows = 0
         return {name: np.concatenate([part[name] for part in parts]) for name in self.buffers}
 
     def hand_over(self) -> None:
         """Append the rows to the Brian2 monitor."""
-        if not self.used[0] and not self._earlier:
+        added = self._earlier_rows + int(self.used[0])
+        if not added:
             return
-        added = len(self._earlier) and sum(len(part["t"]) for part in self._earlier if part)
         total = self.monitor.variables["N"].get_value()
         start = int(total[0])
-        stop = start + added + int(self.used[0])
+        stop = start + added
         self.monitor.resize(stop)
         total[0] = stop
         for name, rows in self.take().items():

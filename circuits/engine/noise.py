@@ -40,7 +40,7 @@ class Stream:
         return Stream(z ^ (z >> 31))
 
     def bits(self, cell: Value) -> Value:
-        """32 bits for each cell, by rounds of multiply and xor-shift that take in the key's halves."""
+        """32 bits for each cell, by rounds of multiply and xor-shift that take in the key."""
         x = cell.to(I32) * 0x9E3779B1 + self.key.to(I32)
         x = (x ^ (x >> 16)) * 0x7FEB352D
         x = (x ^ (x >> 15) ^ (self.key >> 32).to(I32)) * 0x846CA68B

@@ -8,12 +8,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from circuits.engine.history import history_of, stored_history
 from circuits.engine.memory import Array
 from circuits.engine.statements import Code
 from circuits.engine.values import I64, Value
 
 
-def pathway(code: Code, histories: dict[str, np.ndarray]) -> None:
+def pathway(code: Code) -> None:
     kernel, source = code.kernel, code.runner.source
     senders = source.synapse_sources.get_value()
     delay_steps = np.round(source.variables["delay"].get_value() / source.clock.dt_).astype(int)
@@ -30,7 +31,7 @@ def pathway(code: Code, histories: dict[str, np.ndarray]) -> None:
     in_order = bool(np.all(rows[1:] >= rows[:-1]))
     order = None if in_order else kernel.array(np.argsort(rows, kind="stable").astype(np.int32))
     own_index = f"_{source.prepost}synaptic_idx"
-    for rank, spikes in _arrivals(code, delays, histories):
+    for rank, spikes in _arrivals(code, delays, delay_steps):
         for cell in code.events(spikes):
             row = rank * kernel.parameter(n_cells) + cell
             for position in kernel.range(starts[row], starts[row + 1]):
@@ -38,19 +39,16 @@ def pathway(code: Code, histories: dict[str, np.ndarray]) -> None:
 
 
 def _arrivals(
-    code: Code, delays: np.ndarray, histories: dict[str, np.ndarray]
+    code: Code, delays: np.ndarray, delay_steps: np.ndarray
 ) -> Iterator[tuple[Value, Array]]:
     """For each delay, its rank and the list of the cells whose spikes arrive now."""
     kernel, source, events = code.kernel, code.runner.source, code.runner.events
-    if not delays.any():
+    if not delays.any() and stored_history(source) is None:
         yield kernel.constant(0, I64), kernel.array(events)
         return
-    # A row is a list of events and then its step, so rows left from another time are never used.
-    shape = (1 << int(delays[0]).bit_length(), len(events) + 1)
-    if source.name not in histories or histories[source.name].shape != shape:
-        histories[source.name] = np.zeros(shape, np.int32)
-    history = kernel.array(histories[source.name])
-    last_row, width = kernel.parameter(shape[0] - 1), kernel.parameter(shape[1])
+    ring = history_of(source, delay_steps, len(events) - 1)
+    history = kernel.array(ring)
+    last_row, width = kernel.parameter(len(ring) - 1), kernel.parameter(ring.shape[1])
     now = kernel.array(source.clock.variables["timestep"].get_value())[0]
     present, newest = kernel.array(events), history.starting_at((now & last_row) * width)
     for position in kernel.range(0, present[width - 2]):
@@ -59,5 +57,6 @@ def _arrivals(
     for rank in kernel.range(0, kernel.parameter(len(delays))):
         then = now - kernel.array(delays.copy())[rank]
         spikes = history.starting_at((then & last_row) * width)
+        # A row left from before the network was set back in time has another step.
         with kernel.when(spikes[width - 1].equals(then.to(spikes.kind))):
             yield rank, spikes

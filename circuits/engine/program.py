@@ -13,6 +13,7 @@ from circuits.engine.errors import NonFiniteStateError, UnsupportedError
 from circuits.engine.kernel import Function, Kernel
 from circuits.engine.machine import Executable, processor, subnormals_flushed
 from circuits.engine.mathematics import absolute
+from circuits.engine.memory import Array
 from circuits.engine.statements import Code
 from circuits.engine.values import BOOL, F64, I64, KINDS, Value
 
@@ -26,22 +27,22 @@ class Program:
         network: brian2.Network,
         namespace: Mapping[str, Any],
         seed: np.ndarray,
-        histories: dict[str, np.ndarray],
     ) -> None:
         self.runners = internals.schedule(network, namespace)
+        internals.refuse_stock_spikes(self.runners)
         self.clocks = internals.clocks(network)
         self.recordings: dict[str, monitors.Recording] = {}
-        self._steps_s = [clock.dt_ for clock in self.clocks]
-        self._ends = np.zeros(len(self.clocks), np.int64)
+        self._interval_s = np.zeros(2)
+        self._starting = np.zeros(1, bool)
         self._pause, self._unfinished = np.zeros(1, bool), np.zeros(1, bool)
         self._broken = np.zeros(1, bool)
-        functions = [self._lower(runner, seed, histories) for runner in self.runners]
+        functions = [self._lower(runner, seed) for runner in self.runners]
         self._watched = _watched(self.runners)
         self._executable = Executable(self._loop(functions))
 
-    def advance_to(self, end_s: float) -> None:
-        for position, dt in enumerate(self._steps_s):
-            self._ends[position] = math.ceil(end_s / dt - brian2.Clock.epsilon_dt)
+    def advance(self, start_s: float, end_s: float) -> None:
+        self._interval_s[0], self._interval_s[1] = start_s, end_s
+        self._starting[0] = True
         while True:
             self._executable()
             if self._broken[0]:
@@ -62,16 +63,14 @@ class Program:
         """The time of the next step."""
         return min(clock.variables["t"].get_value().item() for clock in self.clocks)
 
-    def _lower(
-        self, runner: internals.Runner, seed: np.ndarray, histories: dict[str, np.ndarray]
-    ) -> Function:
+    def _lower(self, runner: internals.Runner, seed: np.ndarray) -> Function:
         lowerings = {
             "stateupdate": groups.state_update,
             "threshold": groups.threshold,
             "reset": groups.reset,
             "summed_variable": groups.summed_variable,
             "spikegenerator": groups.spike_generator,
-            "synapses": partial(pathways.pathway, histories=histories),
+            "synapses": pathways.pathway,
             "spikemonitor": partial(monitors.event_monitor, pause=self._pause),
             "statemonitor": partial(monitors.state_monitor, pause=self._pause),
             "ratemonitor": partial(monitors.rate_monitor, pause=self._pause),
@@ -95,34 +94,57 @@ class Program:
         )
         budget = int(np.clip(UPDATES_A_CALL // (updates + 1), 1, MOST_STEPS_A_CALL))
         left, going = kernel.cell(kernel.parameter(budget)), kernel.cell(kernel.constant(1, BOOL))
+        start_s, end_s = (kernel.array(self._interval_s)[n] for n in (0, 1))
+        ends = [_step_at(end_s, clock) for clock in self.clocks]
+        # Another network may have moved a clock that it shares with this one.
+        with kernel.when(kernel.array(self._starting)[0]):
+            kernel.array(self._starting)[0] = False
+            for clock in self.clocks:
+                _set_clock(clock, _step_at(start_s, clock))
         with subnormals_flushed(kernel), kernel.repeat(going):
-            due = dict(zip(self.clocks, self._due(kernel), strict=True))
+            due = dict(zip(self.clocks, self._due(kernel, ends), strict=True))
             unfinished = reduce(Value.__or__, due.values(), kernel.constant(0, BOOL))
             kernel.array(self._unfinished)[0] = unfinished
             for runner, function in zip(self.runners, functions, strict=True):
                 with kernel.when(due[runner.source.clock]):
                     kernel.run(function)
             for clock, ticked in due.items():
-                step, t = (
-                    kernel.array(clock.variables[name].get_value()) for name in ("timestep", "t")
-                )
-                step[0] += ticked.to(I64)
-                t[0] = step[0].to(F64) * kernel.parameter(clock.dt_, F64)
+                _set_clock(clock, _clock_array(kernel, clock, "timestep")[0] + ticked.to(I64))
             left.set(left.get() - 1)
             going.set(unfinished & (left.get() > 0) & ~kernel.array(self._pause)[0])
         for variable in self._watched:
             kernel.run(_finite_check(variable.get_value(), self._broken))
         return kernel.finish()
 
-    def _due(self, kernel: Kernel) -> list[Value]:
+    def _due(self, kernel: Kernel, ends: list[Value]) -> list[Value]:
         """Which clocks tick next: those at the earliest time, unless they have reached the end."""
-        steps = [kernel.array(clock.variables["timestep"].get_value())[0] for clock in self.clocks]
-        times = [kernel.array(clock.variables["t"].get_value())[0] for clock in self.clocks]
-        running = [step < kernel.array(self._ends)[n] for n, step in enumerate(steps)]
+        steps = [_clock_array(kernel, clock, "timestep")[0] for clock in self.clocks]
+        times = [_clock_array(kernel, clock, "t")[0] for clock in self.clocks]
+        running = [step < end for step, end in zip(steps, ends, strict=True)]
+        if len(running) == 1:
+            return running
         times = [on.where(t, math.inf) for on, t in zip(running, times, strict=True)]
         earliest = reduce(Value.at_most, times, kernel.constant(math.inf, F64))
-        slack = kernel.parameter(brian2.Clock.epsilon_dt * min(self._steps_s, default=0), F64)
+        slack = kernel.parameter(
+            brian2.Clock.epsilon_dt * min((clock.dt_ for clock in self.clocks), default=0), F64
+        )
         return [t - earliest < slack for t in times]
+
+
+def _clock_array(kernel: Kernel, clock: brian2.Clock, name: str) -> Array:
+    return kernel.array(clock.variables[name].get_value())
+
+
+def _step_at(time_s: Value, clock: brian2.Clock) -> Value:
+    """The first step that is not before a time."""
+    steps = time_s / time_s.kernel.parameter(clock.dt_, F64) - clock.epsilon_dt
+    return steps.intrinsic("ceil").to(I64)
+
+
+def _set_clock(clock: brian2.Clock, step: Value) -> None:
+    kernel = step.kernel
+    _clock_array(kernel, clock, "timestep")[0] = step
+    _clock_array(kernel, clock, "t")[0] = step.to(F64) * kernel.parameter(clock.dt_, F64)
 
 
 def _watched(runners: list[internals.Runner]) -> list[Any]:

@@ -5,9 +5,9 @@ from typing import Any
 
 import brian2
 import numpy as np
-from brian2.core.namespace import get_local_namespace
 
 from circuits.engine import arguments, internals
+from circuits.engine.changes import Snapshot
 from circuits.engine.noise import key_of
 from circuits.engine.program import Program
 
@@ -33,8 +33,8 @@ class Simulator:
         self.network = network
         self._lean = lean
         self._key = np.array([key_of(str(arguments.whole_seed(seed)))])
-        self._histories: dict[str, np.ndarray] = {}
-        self._build(get_local_namespace(level=1) if namespace is None else namespace)
+        self._names = arguments.Names(namespace)
+        self._build(self._names.at_first)
 
     def run(
         self,
@@ -48,24 +48,16 @@ class Simulator:
         """
         duration_s = arguments.seconds("duration", duration)
         every_s = duration_s if until is None else arguments.interval(every)
-        network, program, start_s = self.network, self._program, self.network.t_
-        try:
-            checks, elapsed_s = 0, 0.0
-            while elapsed_s < duration_s and not (checks and until and until()):
-                checks += 1
-                elapsed_s = min(checks * every_s, duration_s)
-                try:
-                    program.advance_to(start_s + elapsed_s)
-                except BaseException:
-                    network.t_ = program.time_s
-                    raise
-                network.t_ = start_s + elapsed_s
-                for recording in self._handed_over:
-                    recording.hand_over()
-        finally:
-            for recording in self._handed_over:
-                recording.hand_over()
-        return duration if elapsed_s == duration_s else elapsed_s * brian2.second
+        if self._snapshot:
+            if not self._snapshot.is_current(namespace := self._names.now()):
+                self._build(namespace)
+            internals.refuse_stock_spikes(self._program.runners)
+        start_s, elapsed_s, checks = self.network.t_, 0.0, 0
+        while elapsed_s < duration_s and not (checks and until and until()):
+            checks += 1
+            elapsed_s = min(checks * every_s, duration_s)
+            self._advance_to(start_s + elapsed_s)
+        return duration if elapsed_s == duration_s else brian2.Quantity(elapsed_s, dim=duration.dim)
 
     def restart(self, seed: int | None = None) -> None:
         """Go back to time 0 with new noise, empty monitors and no spikes on their way.
@@ -75,8 +67,6 @@ class Simulator:
         self._key[0] = key_of(str(arguments.whole_seed(seed)))
         for recording in self._program.recordings.values():
             recording.take()
-        for history in self._histories.values():
-            history[:, -2:] = 0
         internals.rewind(self.network)
 
     def take_spikes(self, monitor: brian2.EventMonitor) -> tuple[np.ndarray, np.ndarray]:
@@ -88,8 +78,21 @@ class Simulator:
         monitor.variables["count"].get_value()[:] = 0
         return rows["i"], rows["t"]
 
+    def _advance_to(self, end_s: float) -> None:
+        try:
+            self._program.advance(self.network.t_, end_s)
+        except BaseException:
+            end_s = self._program.time_s
+            raise
+        finally:
+            self.network.t_ = end_s
+            for recording in self._handed_over:
+                recording.hand_over()
+
     def _build(self, namespace: Mapping[str, Any]) -> None:
-        self._program = Program(self.network, namespace, self._key, self._histories)
+        self._program = Program(self.network, namespace, self._key)
+        runners = self._program.runners
+        self._snapshot = None if self._lean else Snapshot(self.network, runners, namespace)
         self._handed_over = [
             recording
             for recording in self._program.recordings.values()

@@ -26,11 +26,17 @@ class Code:
         self.real = KINDS[runner.dtype]
         self.shared: dict[str, Number] = {}
         self._arrays: dict[int, Array] = {}
+        self._changing = [runner.written.get(statement.var) for statement in runner.vector_code]
         once = Element(self, Span(self.kernel.constant(0, I64)), {})
         once.execute(runner.scalar_code)
         # Read before the loop, where the compiler cannot tell that no store changes them.
         for name in names_in(runner.vector_code):
-            if isinstance(runner.variables.get(name), ArrayVariable) and self.is_shared(name):
+            variable = runner.variables.get(name)
+            if (
+                isinstance(variable, ArrayVariable)
+                and self.is_shared(name)
+                and variable not in self._changing
+            ):
                 once[name]
         self.shared = once.values
 
@@ -56,9 +62,8 @@ class Code:
     def everywhere(self) -> Iterator["Element"]:
         """Run the statements for all the object's elements, several at once where that is safe."""
         runner = self.runner
-        written = [runner.written.get(statement.var) for statement in runner.vector_code]
         entangled = any(
-            runner.indices[name] != "_idx" and runner.variables[name] in written
+            runner.indices[name] != "_idx" and runner.variables[name] in self._changing
             for name in names_in(runner.vector_code)
             if name in runner.variables
         )
@@ -105,7 +110,7 @@ class Element:
         # Keyed by the variable assigned, because Brian2 orders noise terms by their hashes.
         self._draws[self._target] += 1
         kernel, source = self.kernel, self.runner.source
-        name = key_of(f"{_stable_name(source)} {self._target} {self._draws[self._target]}")
+        name = key_of(f"{self.runner.stable_name} {self._target} {self._draws[self._target]}")
         step = kernel.array(source.clock.variables["timestep"].get_value()).unchanging(0)
         key = kernel.array(self.code.seed).unchanging(0) ^ kernel.parameter(name)
         return Stream(key).branch(step), self.span.numbers()
@@ -121,7 +126,7 @@ class Element:
                     guard = self.value(self.runner.guards[name], BOOL)
                     result = guard.where(result, self.value(name, result.kind))
             elif isinstance(result, Value) and np.dtype(statement.dtype).kind == "f":
-                result = result if _holds_time(statement) else result.to(self.real)
+                result = result if result.kind in FLOATS else result.to(self.real)
             self.values[name] = result
         for name in dict.fromkeys(statement.var for statement in statements):
             if name in stored:
@@ -149,14 +154,6 @@ def names_in(statements: list[Statement]) -> list[str]:
         if isinstance(node, ast.Name)
     ]
     return list(dict.fromkeys(read + [statement.var for statement in statements]))
-
-
-def _stable_name(source: object) -> str:
-    return source.name  # type: ignore[attr-defined]
-
-
-def _holds_time(statement: Statement) -> bool:
-    return statement.var.startswith("_to_record_")
 
 
 def _expression(statement: Statement) -> ast.expr:

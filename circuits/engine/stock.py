@@ -6,7 +6,6 @@ from typing import Any
 
 import brian2
 import numpy as np
-from brian2.core.namespace import get_local_namespace
 
 from circuits.engine import arguments, internals
 from circuits.engine.simulator import EVERY
@@ -24,7 +23,7 @@ class StockSimulator:
         lean: bool = False,
     ) -> None:
         self.network = network
-        self._namespace = get_local_namespace(level=1) if namespace is None else namespace
+        self._names = arguments.Names(namespace)
         self._seed(seed)
 
     def run(
@@ -35,7 +34,7 @@ class StockSimulator:
     ) -> brian2.Quantity:
         """As `Simulator.run`, in one `Network.run`."""
         duration_s = arguments.seconds("duration", duration)
-        network, start_s = self.network, self.network.t_
+        network, start_s, namespace = self.network, self.network.t_, self._names.now()
         watch = (
             None if until is None else _Watch(network, until, arguments.interval(every), duration_s)
         )
@@ -44,7 +43,7 @@ class StockSimulator:
             if watch:
                 network.add(watch.operation)
             try:
-                network.run(duration, namespace=self._namespace)
+                network.run(duration, namespace=namespace)
             finally:
                 if watch:
                     network.remove(watch.operation)
@@ -58,7 +57,6 @@ class StockSimulator:
     def restart(self, seed: int | None = None) -> None:
         """As `Simulator.restart`."""
         self._seed(seed)
-        internals.empty_stock_queues(self.network)
         internals.rewind(self.network)
 
     def take_spikes(self, monitor: brian2.EventMonitor) -> tuple[np.ndarray, np.ndarray]:
