@@ -115,7 +115,8 @@ def _build_offers(tissue: Tissue, learning: Learning) -> None:
     resting_hz = tissue.project("reward_value_to_offer", "I_ampa", _OFFER_GAIN_HZ).resting_hz
     assign(offer.group, I_offset=(_OFFER_BASELINE_HZ - resting_hz) * tissue.amps_per_hz)
     # Noise in the values already makes choices vary; the pools supply the rest of the variance.
-    left_to_pools = max(1 - (learning.beta * choice.value_noise / _LOGISTIC_SD) ** 2, 0.1)
+    value_noise = choice.value_noise / math.sqrt(tissue.parameters.scale)
+    left_to_pools = max(1 - (learning.beta * value_noise / _LOGISTIC_SD) ** 2, 0.1)
     beta = learning.beta / math.sqrt(left_to_pools)
     gain_hz = beta * drive_per_logit_hz(choice) / _share_loaded(tissue)
     tissue.project("offer_to_decision", "I_ampa", gain_hz)

@@ -138,13 +138,13 @@ class Choice(Settings):
         22.0, "lead over the other pool that wins", "tuned: reaction time", gt=0, le=100
     )
     efficiency: float = setting(
-        0.73,
+        0.79,
         "slope of the pools' choices over an ideal diffusion's",
-        "tuned: measured on the decision pools alone",
+        "tuned: measured on the circuit's choices",
         gt=0,
     )
     value_noise: float = setting(
-        0.04,
+        0.045,
         "standard deviation of the value difference that reaches the pools",
         "tuned: measured on the offer pools",
         ge=0,
