@@ -104,7 +104,8 @@ class CircuitAgent:
 
     def take_voltages(self) -> tuple[Floats, dict[int, Floats]]:
         """Times, and each watched unit's potential in millivolts, since the last call."""
-        times_s, voltages_mv = np.zeros(0), {}
+        times_s = np.zeros(0)
+        voltages_mv: dict[int, Floats] = {}
         for units, monitor in self._voltages:
             times_s = np.array(monitor.t_)
             voltages_mv |= dict(zip(units, np.array(monitor.v_) * 1e3, strict=True))
@@ -118,7 +119,7 @@ class CircuitAgent:
 
     def mean_weights(self) -> dict[tuple[str, str, str], float]:
         """The mean plastic weight, by pathway and by the tunings of its source and target pools."""
-        means = {}
+        means: dict[tuple[str, str, str], float] = {}
         for name, projection in self._plastic():
             pathway = self.tissue.anatomy.pathway(name)
             source, target = (

@@ -2,8 +2,8 @@
 
 Its rate is its mean current over the charge that one spike resets. So a population passes a signal
 on linearly, and synaptic strengths can be derived. An inward rectifier bounds how far it is
-hyperpolarised: near the reset it makes the cell answer promptly after silence, and far below it lets
-the cell repay inhibition with a pause.
+hyperpolarised: near the reset it makes the cell answer promptly after silence, and far below it
+lets the cell repay inhibition with a pause.
 """
 
 from dataclasses import dataclass

@@ -1,7 +1,7 @@
 """One nutrient's channel: value cells, local GABA cells and dopamine cells.
 
 Value cells excite dopamine cells at once, and inhibit them as strongly but more slowly through the
-GABA cells. What is left is the change in value. With taste added, it is a temporal-difference error.
+GABA cells. What is left is the change in value. With taste added, it is a TD error.
 """
 
 import numpy as np

@@ -29,6 +29,8 @@ def build_circuit(
     wiring_seed: int,
 ) -> Tissue:
     """The circuit for one task and one animal, before any learning."""
+    if animal.lesion.name == "ofc-clock":
+        raise ValueError("the circuit has no ofc-clock lesion; only the reference agent has")
     tissue = Tissue(anatomy(layout, parameters), parameters, engine, wiring_seed)
     with _no_compiler():
         build_pools(tissue)

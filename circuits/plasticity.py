@@ -1,7 +1,7 @@
 """Learning: a trace of a state cell's spikes, times the dopamine that dopamine cells release.
 
-The product builds up at the cell's terminals during a trial, and enters its synapses' weights as the
-trial ends.
+The product builds up at the cell's terminals during a trial, and enters its synapses' weights as
+the trial ends.
 """
 
 import math

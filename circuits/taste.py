@@ -89,7 +89,7 @@ def build_taste(tissue: Tissue, layout: Layout, animal: Animal) -> None:
 
 
 def _worth(channel: str, layout: Layout, animal: Animal) -> tuple[float, Floats]:
-    """The worth of a liquid with no richness, and how far each food is from there to a worth of 1."""
+    """The worth of a lean liquid, and how far each food is from there to a worth of 1."""
     if channel != SCALAR_CHANNEL:
         richness = np.array([food.richness[channel] for food in layout.foods])
         return 1 / animal.values[channel], richness

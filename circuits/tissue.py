@@ -169,7 +169,8 @@ class Tissue:
             factor * np.full(size, gain_hz)[post] / np.bincount(bundle, source.gain_hz[pre])[bundle]
         )
         assign(projection.synapses, jump=spikes * self.amps_per_hz / tau_s)
-        projection.resting_hz = np.bincount(post, spikes * source.baseline_hz[pre], size)
+        resting_hz = np.bincount(post, spikes * source.baseline_hz[pre], size)
+        projection.resting_hz = np.asarray(resting_hz, float)
         return projection
 
     def project(

@@ -27,10 +27,10 @@ class Learning(Settings):
 
 
 class Lesion(Settings):
-    """One of the four models of an OFC lesion in Takahashi et al. 2011, or none."""
+    """One of the four models of an OFC lesion in Takahashi et al. 2011, a variant, or none."""
 
-    name: Literal["sham", "no-value", "slow-critic", "mixed", "ofc"] = setting(
-        "sham", "which lesion", "T11 Models 1 to 4"
+    name: Literal["sham", "no-value", "slow-critic", "mixed", "ofc", "ofc-clock"] = setting(
+        "sham", "which lesion", "T11 Models 1 to 4; ofc-clock is our variant"
     )
     fraction: float = setting(1.0, "share of the cells affected", "assumed: complete", ge=0, le=1)
     bilateral: bool = setting(
@@ -41,6 +41,13 @@ class Lesion(Settings):
     )
     cut_off: float = setting(
         0.5, "mixed: share of dopamine cells without values", "assumed: T11 gives none", ge=0, lt=1
+    )
+    fading: float = setting(
+        0.7,
+        "ofc-clock: share of a stimulus left after each step",
+        "tuned: findings 7 and 8, on the reference",
+        ge=0,
+        le=1,
     )
 
 

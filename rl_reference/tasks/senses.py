@@ -44,7 +44,7 @@ def taste(nutrients: Mapping[str, float], texture: Texture | None = None) -> Dro
 def _usual_texture(fat: float, sugar: float) -> Texture:
     """Bilinear interpolation between the four measured liquids."""
     shares = np.outer((1 - sugar, sugar), (1 - fat, fat)).ravel()
-    return Texture(viscosity_cp=shares @ _VISCOSITY_CP, friction=shares @ _FRICTION)
+    return Texture(viscosity_cp=float(shares @ _VISCOSITY_CP), friction=float(shares @ _FRICTION))
 
 
 def _mouthfeel(sugar: float, texture: Texture) -> dict[str, float]:
