@@ -12,6 +12,8 @@ _HOMES = {
     "run": "experiments.runner",
     "plan_run": "experiments.plan",
     "load_run": "experiments.run_folder",
+    "compare": "experiments.lesion.comparison",
+    "load_comparison": "experiments.lesion.comparison",
     "Run": "experiments.run_folder",
     "Experiment": "experiments.registry",
     "InputError": "experiments.errors",

@@ -17,7 +17,7 @@ Integers = NDArray[np.integer]
 PEAK_TRIALS = 20
 """A cell's peak rate is its mean over this many windows: its pool's busiest, one to a trial."""
 SETTLING_S = 0.15
-"""Intervals are measured from this long after a scene begins, since a changing rate spreads them."""
+"""Intervals count from this long after a scene begins, since a changing rate spreads them."""
 _INTERVAL_EVERY = 4
 """Intervals are measured on every fourth trial, which is plenty."""
 _ROUNDING_S = 1e-6
@@ -102,7 +102,7 @@ class Activity:
         self._peak_counts[slot[self._pool[cells]], cells] = counts[best[self._pool[cells]], cells]
 
     def _add_intervals(self, epochs: Sequence[Epoch], unit: Integers, time_s: Floats) -> None:
-        """Pool each epoch's own squared CV, so that rates that differ between trials add nothing."""
+        """Pool each epoch's own squared CV, so that differences between trials add nothing."""
         cells = len(self._units)
         starts = np.array([epoch.start_s for epoch in epochs]) - _ROUNDING_S
         during = np.searchsorted(starts, time_s) - 1

@@ -4,7 +4,6 @@ import numpy as np
 import psutil
 
 from circuits.anatomy import Anatomy, anatomy
-from circuits.interventions import Intervention
 from experiments.configuration import MOST_SESSIONS, Configuration
 from experiments.errors import InputError, suggestion
 from experiments.references import model_name, new_reference
@@ -30,16 +29,11 @@ def check_feasible(configuration: Configuration, task: Task) -> None:
         )
     _check_size(configuration, layout)
     _check_reference(configuration, layout)
+    if configuration.lesion.name == "ofc-clock" and configuration.agent == "circuit":
+        raise InputError("lesion: only the reference has ofc-clock, so add --agent reference")
     if configuration.interventions and configuration.agent != "circuit":
         raise InputError('interventions: they act on cells, so they need agent = "circuit"')
-    for number, intervention in enumerate(configuration.interventions, 1):
-        for key, known in _names(intervention, configuration, task).items():
-            name = getattr(intervention, key)
-            if name is not None and name not in known:
-                raise InputError(
-                    f"interventions.{number}.{key}: {intervention.kind} knows no {name!r}. "
-                    + suggestion(name, known)
-                )
+    _check_interventions(configuration, task)
 
 
 def process_bytes(configuration: Configuration, layout: Layout) -> float:
@@ -102,24 +96,19 @@ def _check_reference(configuration: Configuration, layout: Layout) -> None:
         raise InputError(f"model and parameters: {error}") from None
 
 
-def _names(
-    intervention: Intervention, configuration: Configuration, task: Task
-) -> dict[str, list[str]]:
-    """For each of an intervention's keys that names something, the names that exist."""
-    parts = anatomy(task.layout, configuration.circuit)
-    pools = {population.name: list(population.pools) for population in parts.populations}
-    if intervention.on_pathway:
-        pools = {
-            pathway.name: pools[pathway.source]
-            for pathway in parts.pathways
-            if pathway.taught_by or intervention.kind != "freeze"
-        }
-    return {
-        "target": list(pools),
-        "tuned_to": pools.get(intervention.target, []),
-        "choice": list(task.layout.options),
-        "phase": _phases(configuration, task) if intervention.phase else [],
-    }
+def _check_interventions(configuration: Configuration, task: Task) -> None:
+    timed = any(intervention.phase for intervention in configuration.interventions)
+    phases = _phases(configuration, task) if timed else []
+    for number, intervention in enumerate(configuration.interventions, 1):
+        try:
+            intervention.check_against(anatomy(task.layout, configuration.circuit))
+        except ValueError as error:
+            raise InputError(f"interventions.{number}.{error}") from None
+        if intervention.phase is not None and intervention.phase not in phases:
+            raise InputError(
+                f"interventions.{number}.phase: there is no phase {intervention.phase!r}. "
+                + suggestion(intervention.phase, phases)
+            )
 
 
 def _phases(configuration: Configuration, task: Task) -> list[str]:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 EXPERIMENTS = {
     "nutrient": "experiments.nutrient.definition:NUTRIENT",
+    "odor": "experiments.odor.definition:ODOR",
 }
 
 

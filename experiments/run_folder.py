@@ -1,6 +1,7 @@
 """A run folder, read."""
 
 import json
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -94,10 +95,16 @@ class Run:
         return checks_table(self.check_results)
 
     def spikes(
-        self, sessions: int | Iterable[int] | None = None, units: Iterable[int] | None = None
+        self,
+        sessions: int | Iterable[int] | None = None,
+        units: Iterable[int] | None = None,
+        until_s: float = math.inf,
     ) -> pd.DataFrame:
         """`session`, `unit` and `time_s`. Each unit's spikes are in order. All may be many."""
-        wanted = None if units is None else [("unit", "in", [-1, *map(int, units)])]
+        wanted: list[tuple[str, str, object]] = [("time_s", "<", until_s)]
+        if units is not None:
+            # An empty list would have no type to compare with.
+            wanted.append(("unit", "in", [*map(int, units)] or [-1]))
         return self._table("spikes", sessions, filters=wanted)
 
     def events(
@@ -136,7 +143,7 @@ class Run:
 
 
 def load_run(folder: str | Path, experiment: Experiment | None = None) -> Run:
-    """A complete run. Give a run of your own `experiment` that too, to get its design and report."""
+    """A complete run. If the `experiment` is your own, pass it to get its design and report."""
     folder = Path(folder).expanduser()
     record = read_record(folder)
     if not record.complete:

@@ -1,23 +1,82 @@
 """The parts of a run's report that every experiment has."""
 
+import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
+from circuits.anatomy import anatomy
 from experiments.checks import tally
+from experiments.diagram import circuit_diagram
+from experiments.figures import COLOURS, new_figure, styled
+from experiments.firing_figures import draw_raster, shade
 from experiments.keys import flattened
-from experiments.report import Checks, Report, Section, Table
+from experiments.report import Checks, Plot, Report, Section, Table
 from experiments.run_folder import Run
 
+_ROWS_EACH = 20
 _MAIN_TABLES = ("learning", "values", "parameters", "engine", "interventions")
 
 
 def run_report(run: Run) -> Report:
     configuration, checks = run.configuration, run.check_results
     sections = [*run.plan.experiment.sections(run)]
+    if configuration.agent == "circuit":
+        sections.insert(0, _circuit(run))
     if checks:
         sections.append(Section("Checks", [Checks(checks)]))
     sections.append(Section("Configuration", [Table(_settings(run), _SETTINGS_CAPTION)]))
     title = f"The {configuration.experiment} task, performed by the {configuration.agent}"
     return Report(title, _summary(run), sections)
+
+
+def _circuit(run: Run) -> Section:
+    plots = [
+        Plot(
+            "circuit",
+            circuit_diagram(anatomy(run.layout, run.configuration.circuit)),
+            "The circuit, drawn from its pathway table. Taste excites dopamine cells and "
+            "expectation inhibits them through GABA cells, so they signal an error. Their release "
+            "teaches the synapses from cues and states onto value cells.",
+        )
+    ]
+    if len(run.units):
+        caption = (
+            "A trial of session 1 across the circuit, with a row for each of up to "
+            f"{_ROWS_EACH} recorded units of each population. Follow each phase of the trial, "
+            "named above, down through the populations that it drives."
+        )
+        plots.append(Plot("one-trial", _one_trial(run), caption))
+    return Section("The circuit", plots)
+
+
+@styled
+def _one_trial(run: Run) -> Figure:
+    """Of the early trials, the last that paid most."""
+    events = run.events(1, ["trial", "phase", "time_s", "duration_s", "drop"]).query("trial <= 50")
+    trial = events.groupby("trial")["drop"].sum()[::-1].idxmax()
+    epochs = events[events["trial"] == trial]
+    start_s, length_s = epochs["time_s"].min(), epochs["duration_s"].sum()
+    spikes = run.spikes(1, until_s=start_s + length_s).query("time_s >= @start_s")
+    trains = {unit: own.to_numpy() - start_s for unit, own in spikes.groupby("unit")["time_s"]}
+    populations = run.units.query("animal == 1").groupby("population", sort=False)["unit"]
+    figure = new_figure(1.0 + 0.27 * len(populations))
+    axes = figure.subplots()
+    for place, (name, units) in enumerate(populations):
+        picked = units.iloc[
+            np.unique(np.linspace(0, len(units) - 1, _ROWS_EACH).round().astype(int))
+        ]
+        own = [trains.get(unit, np.zeros(0)) for unit in picked]
+        draw_raster(axes, own, COLOURS.get(name, "0.3"), place * (_ROWS_EACH + 4), tick_pt=1)
+    middles = np.arange(len(populations)) * (_ROWS_EACH + 4) + _ROWS_EACH / 2
+    axes.set_yticks(middles, [name for name, _ in populations])
+    axes.set(xlim=(0, length_s), xlabel=f"Time in trial {trial} (s)")
+    stretches = epochs.groupby((epochs["phase"] != epochs["phase"].shift()).cumsum())
+    begins_s, lengths_s = stretches["time_s"].first() - start_s, stretches["duration_s"].sum()
+    for begin_s, own_s in zip(begins_s[::2], lengths_s[::2], strict=True):
+        shade(axes, begin_s, begin_s + own_s)
+    above = axes.secondary_xaxis("top")
+    above.set_xticks(begins_s + lengths_s / 2, stretches["phase"].first(), rotation=30, ha="left")
+    return figure
 
 
 def counted(number: int, noun: str) -> str:

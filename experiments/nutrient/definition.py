@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from experiments.registry import Experiment
+from experiments.registry import Experiment, deferred
 from rl_reference.tasks.nutrient import NutrientDesign, NutrientTask
 from rl_reference.tasks.protocol import Layout
 
@@ -35,7 +35,7 @@ def trial_columns(trials: pd.DataFrame, events: pd.DataFrame, layout: Layout) ->
         during("outcome", errors),
         *(during(phase, value_rates, f"{which}_") for which, phase in VALUE_WINDOWS.items()),
         during("outcome", dopamine_rates),
-        during("interval", dopamine_rates, "idle_"),
+        during("trial_end", dopamine_rates, "idle_"),
     ]
     return pd.concat(parts, axis=1)
 
@@ -47,4 +47,6 @@ NUTRIENT = Experiment(
     defaults={"preset": "ym"},
     presets=PRESETS,
     trial_columns=trial_columns,
+    checks=deferred("experiments.nutrient.checks:checks"),
+    sections=deferred("experiments.nutrient.report:sections"),
 )
