@@ -10,6 +10,7 @@ from typing import Any
 # No submodule may share a name with a function: importing it would replace the function.
 _HOMES = {
     "run": "experiments.runner",
+    "sweep": "experiments.sweeps",
     "plan_run": "experiments.plan",
     "load_run": "experiments.run_folder",
     "compare": "experiments.lesion.comparison",

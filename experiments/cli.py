@@ -10,6 +10,7 @@ from experiments.errors import InputError
 COMMANDS: dict[str, str] = {
     "run": "Simulate an experiment, check it against the reference, and write a run folder.",
     "compare": "Run a lesion or an intervention beside its control.",
+    "sweep": "Run a grid of configurations, and write one summary table.",
 }
 """Each command's summary. Its code is the function `command` in `experiments.commands.<name>`."""
 

@@ -16,7 +16,7 @@ def draw_raster(
     """A row of ticks for each train, from `first_row` down."""
     rows = np.repeat(first_row + np.arange(len(trains)), [len(train) for train in trains])
     times_s = np.concatenate([[], *trains])
-    axes.plot(times_s, rows, "|", color=colour, markersize=tick_pt, markeredgewidth=0.4)
+    axes.plot(times_s, rows, "|", color=colour, markersize=tick_pt, markeredgewidth=0.55)
     axes.set_ylim(first_row + max(len(trains), 1) - 0.5, -0.5)
 
 

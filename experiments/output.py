@@ -21,7 +21,7 @@ def new_folder(out: str | Path | None, label: str) -> Path:
         if out is None:
             return _dated_folder(label)
         folder = Path(out).expanduser()
-        if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        if folder.exists() and (folder.is_file() or holds_results(folder)):
             raise InputError(
                 f"--out {folder} already exists, and results are never overwritten. "
                 "Name a new or empty folder."
@@ -33,6 +33,11 @@ def new_folder(out: str | Path | None, label: str) -> Path:
             f"cannot write to {out or 'results'}: {error.strerror}. Name another folder with --out."
         ) from error
     return folder
+
+
+def holds_results(folder: Path) -> bool:
+    """Hidden files do not count: they are drafts, or a file browser's."""
+    return any(not path.name.startswith(".") for path in folder.iterdir())
 
 
 def _dated_folder(label: str) -> Path:

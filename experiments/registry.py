@@ -44,6 +44,8 @@ class Experiment:
     trial_columns: Callable[[pd.DataFrame, pd.DataFrame, Layout], pd.DataFrame] | None = None
     """From some trials, indexed by number, and their events: more columns, indexed alike."""
     checks: Callable[[Run], list[Check]] = lambda run: []
+    behaviour: Callable[[Run], Mapping[str, float]] = lambda run: {}
+    """A few numbers that describe the choices, for a sweep's summary."""
     sections: Callable[[Run], list[Section]] = lambda run: []
     """The report's own sections, which stand between the checks and the configuration."""
 

@@ -73,7 +73,7 @@ class Run:
 
     @cached_property
     def trials(self) -> pd.DataFrame:
-        with _reading(self.folder / "trials.csv") as path:
+        with reading(self.folder / "trials.csv") as path:
             trials = read_csv(path, text=["left", "right", "choice"])
             if len(trials) != self.record.trial_rows:
                 raise ValueError(f"it has {len(trials)} of {self.record.trial_rows} trials")
@@ -82,12 +82,12 @@ class Run:
     @cached_property
     def units(self) -> pd.DataFrame:
         """The recorded units of each animal."""
-        with _reading(self.folder / "units.csv") as path:
+        with reading(self.folder / "units.csv") as path:
             return read_csv(path, text=["population", "tuned_to"])
 
     @cached_property
     def check_results(self) -> list[Check]:
-        with _reading(self.folder / "checks.csv"):
+        with reading(self.folder / "checks.csv"):
             return read_checks(self.folder)
 
     @property
@@ -131,7 +131,7 @@ class Run:
         for number in sessions if isinstance(sessions, Iterable) else [sessions]:
             if number not in self.sessions:
                 raise InputError(f"session must be from 1 to {len(self.sessions)}; got {number}")
-            with _reading(self.folder / kind / f"session-{number:06}.parquet") as path:
+            with reading(self.folder / kind / f"session-{number:06}.parquet") as path:
                 parts.append(pd.read_parquet(path, **how))
         return pd.concat(parts, ignore_index=True)
 
@@ -154,7 +154,7 @@ def load_run(folder: str | Path, experiment: Experiment | None = None) -> Run:
     if experiment is None:
         known = name in EXPERIMENTS
         experiment = experiment_named(name) if known else Experiment(name, _no_task, _AnyDesign)
-    with _reading(folder / "run.json"):
+    with reading(folder / "run.json"):
         design = validated(experiment.design, record.configuration.get("task"), at="task")
         configuration = validated(Configuration, record.configuration | {"task": design})
     return Run(folder, record, Plan(experiment, configuration))
@@ -164,7 +164,7 @@ def read_record(folder: Path) -> Record:
     if not (folder / "run.json").is_file():
         why = "it has no run.json" if folder.is_dir() else "there is no such folder"
         raise InputError(f"{folder} is not a run: {why}")
-    with _reading(folder / "run.json") as path:
+    with reading(folder / "run.json") as path:
         fields = json.loads(path.read_text("utf-8-sig"))
         version = fields.get("format_version") if isinstance(fields, dict) else None
         if not isinstance(version, int):
@@ -182,7 +182,8 @@ def read_record(folder: Path) -> Record:
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[Path]:
+def reading(path: Path) -> Iterator[Path]:
+    """Turns a failure to read `path` into an error that names it."""
     try:
         yield path
     except FileNotFoundError as error:

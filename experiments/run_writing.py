@@ -3,6 +3,7 @@
 import platform
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache, cached_property
 from importlib.metadata import version
 from itertools import islice
 from pathlib import Path
@@ -38,7 +39,7 @@ class PendingRun:
     def complete(self) -> bool:
         return (self.folder / "run.json").exists() and read_record(self.folder).complete
 
-    @property
+    @cached_property
     def intact(self) -> "PendingRun | None":
         """The run that must come first, since a lesion on one side leaves it the choices."""
         if self.choices_from is not None or not self.plan.configuration.follows_sham:
@@ -62,7 +63,7 @@ class PendingRun:
             dictated=self.choices_from is not None or configuration.follows_sham,
             configuration=configuration.model_dump(mode="json"),
             layout=self.plan.layout,
-            versions={"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
+            versions=_versions(),
         )
 
     def begin(self) -> None:
@@ -123,6 +124,11 @@ def check_same(folder: Path, was: Mapping[str, Any], now: Mapping[str, Any]) -> 
                 f"cannot resume {folder}: it has {key} = {was.get(key)!r}, "
                 f"and this command has {now.get(key)!r}"
             )
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
 
 
 def _trial_parts(sessions: list[SessionFiles], columns: list[str]) -> Iterator[pd.DataFrame]:

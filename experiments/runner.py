@@ -9,7 +9,7 @@ from typing import Unpack
 
 from experiments.errors import InputError
 from experiments.feasibility import process_bytes
-from experiments.output import UNFINISHED, new_folder
+from experiments.output import holds_results, new_folder
 from experiments.plan import Options, Plan, plan_run
 from experiments.progress import tracked
 from experiments.registry import Experiment
@@ -77,12 +77,9 @@ def claim_folder(
             with suppress(InputError):
                 check_resumable(folder)
                 return folder
-    elif resume and out is not None and (folder := Path(out).expanduser()).is_dir():
-        if any(not path.name.startswith(UNFINISHED) for path in folder.iterdir()):
-            check_resumable(folder)
-            return folder
-        for draft in folder.iterdir():
-            draft.unlink()
+    elif resume and (folder := Path(str(out)).expanduser()).is_dir() and holds_results(folder):
+        check_resumable(folder)
+        return folder
     return new_folder(out, label)
 
 

@@ -48,5 +48,6 @@ NUTRIENT = Experiment(
     presets=PRESETS,
     trial_columns=trial_columns,
     checks=deferred("experiments.nutrient.checks:checks"),
+    behaviour=deferred("experiments.nutrient.measures:behaviour"),
     sections=deferred("experiments.nutrient.report:sections"),
 )

@@ -145,3 +145,12 @@ def choice_tenths(trials: pd.DataFrame, of: Literal["left", "first"]) -> pd.Data
     tenths = table.groupby((p.rank(method="first") - 1) * 10 // max(len(p), 1))
     means = tenths.mean()
     return means.assign(error=np.sqrt(means.pop("spread") / tenths.size()))
+
+
+def behaviour(run: Run) -> dict[str, float]:
+    made = run.trials.dropna(subset="choice")
+    shares = {f"share_of_{name}": (made["choice"] == name).mean() for name in run.layout.options}
+    return shares | {
+        "share_rewarded": made["rewarded"].mean(),
+        "mean_reaction_time_s": (made["choice_s"] - made["go_s"]).mean(),
+    }

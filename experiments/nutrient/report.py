@@ -80,10 +80,10 @@ def _against_reference(run: Run, trials: pd.DataFrame) -> Section:
                 populations, run.layout.options, range(max(1, last - 69), last + 1)
             ),
             "Population rates over all cells, in 500 ms windows, against the reference. Dots lie "
-            "on the line where the circuit computes what the reference does. Left: consecutive trials "
-            "of session 1, at the first offer for value cells and at the outcome for dopamine "
-            "cells. Right: both offers and the chosen liquid, or the outcomes, from all sessions. "
-            "The reference is scaled to Hz by one line for a value and two slopes for an error.",
+            "on the line where the circuit computes what the reference does. Left: trials of "
+            "session 1, at the first offer for value cells and at the outcome for dopamine cells. "
+            "Right: both offers and the chosen liquid, or the outcomes, from all sessions. The "
+            "reference is scaled to Hz by one line for a value and two slopes for an error.",
         )
     ]
     if specific := [coding for coding in populations if coding.channel != "reward"]:

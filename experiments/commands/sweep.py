@@ -1,0 +1,58 @@
+"""`nutrispike sweep`."""
+
+import re
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from experiments.commands.options import RunOptions
+from experiments.errors import InputError
+from experiments.keys import assignments, typed_value
+
+_RANGE = re.compile(r"\s*(\d{1,18})\s*\.\.\s*(\d{1,18})\s*")
+
+
+def command(
+    experiment: str,
+    /,
+    *,
+    vary: Annotated[tuple[str, ...], Parameter(json_list=False, negative=())],
+    reports: Annotated[bool, Parameter(negative=())] = False,
+    options: RunOptions | None = None,
+) -> None:
+    """Run a grid of configurations, and write one summary table.
+
+    Example: nutrispike sweep nutrient --vary learning.beta=4,8,12 --vary seed=1..4
+
+    Parameters
+    ----------
+    experiment
+        nutrient, odor or a TOML file.
+    vary
+        key=a,b,c for any key of the TOML file, or key=1..10 for whole numbers. Repeatable.
+    reports
+        Also draw each run's own report.
+    """
+    from experiments.sweeps import sweep
+
+    levels = {}
+    for key, text in assignments(vary, "--vary"):
+        if key in levels:
+            raise InputError(f"--vary {key} is given twice: list all of its values in one")
+        levels[key] = _values(text)
+    result = sweep(experiment, levels, reports=reports, **(options or RunOptions()).arguments())
+    failed = (result.summary["checks_failed"] > 0).sum()
+    print(f"Runs: {len(result.summary)}, of which {failed} failed a check")
+    print(f"Report: {result.folder / 'report.html'}")
+    print(result.folder)
+
+
+def _values(text: str) -> list[object]:
+    from experiments.sweeps import check_run_count
+
+    if span := _RANGE.fullmatch(text):
+        numbers = range(int(span[1]), int(span[2]) + 1)
+        check_run_count(len(numbers))
+        return list(numbers)
+    as_toml = typed_value(f"[{text}]")
+    return as_toml if isinstance(as_toml, list) else list(map(typed_value, text.split(",")))
