@@ -48,6 +48,8 @@ class TDAgent:
         self._on_offer = False
         self._cue: str | None = None
         self._choice: str | None = None
+        self._stimulus: Activity = {}
+        self._steps_since = self._drops = 0
         self._actor_awaits: tuple[int, int] | None = None
         self.readout = Readout()
 
@@ -68,10 +70,12 @@ class TDAgent:
         if scene.drop is not None and scene.drop.size > 0:
             self._critic.taste(richness)
         self._cue = scene.cue
+        if scene.cue is not None:
+            self._stimulus, self._steps_since = self._state, 0
         self.readout = self._read(scene, population_errors(errors, reward, self._animal.lesion))
         if scene.ended:
             self._critic.end_trial()
-            self._choice = None
+            self._choice, self._drops = None, 0
 
     def decide(self, scene: Scene, limit_s: float) -> Decision:
         self.experience(scene, limit_s)
@@ -94,9 +98,7 @@ class TDAgent:
     def _arrival(self, scene: Scene) -> Activity | None:
         """The states that the scene steps to, or None if it is no step."""
         if scene.moment is not None:
-            if self._choice is None:
-                raise ValueError(f"the moment {scene.moment!r} came before any movement")
-            return self.space.moments[self._choice, scene.moment]
+            return self._wait(scene.moment, scene.drop is not None)
         if scene.cue is None:
             return {}
         if scene.cue == self._cue and scene.fixating == self._on_offer and scene.drop is None:
@@ -104,6 +106,15 @@ class TDAgent:
         if self._learner == "actor-critic" or scene.cue not in self._layout.action_cues:
             return self.space.cues[scene.cue]
         return self._best_action(scene.cue) if self._learner == "q-learning" else None
+
+    def _wait(self, moment: str, paid: bool) -> Activity:
+        if self._choice is None:
+            raise ValueError(f"the moment {moment!r} came before any movement")
+        self._steps_since += 1
+        if paid and self._drops < len(self.space.drops):
+            self._stimulus, self._steps_since = self.space.drops[self._drops], 0
+            self._drops += 1
+        return self.space.waiting(self._choice, moment, self._stimulus, self._steps_since)
 
     def _step(self, arrived: Activity, reward: Floats, on_offer: bool = False) -> Floats:
         """Move to `arrived`, learn from the transition, and return its errors."""

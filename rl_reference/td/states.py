@@ -1,5 +1,6 @@
 """A task's state space, with and without the OFC (Wilson et al. 2014, Fig. 5)."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -19,11 +20,24 @@ class StateSpace:
     """By cue and the option taken, for the learners that value actions (T11 Fig. S4a)."""
     moments: Mapping[tuple[str, str], Activity]
     """By the option taken and the moment since."""
+    drops: tuple[Activity, ...] = ()
+    """A trial's first drop, its second and so on, for a critic that goes by stimuli."""
+    clockless: float = 0.0
+    """The share of the critic that has no moments, and only the latest cue or drop to go by."""
+    fading: float = 0.0
+    """The share of that stimulus that is left after each step."""
+
+    def waiting(self, option: str, moment: str, stimulus: Activity, steps_since: int) -> Activity:
+        """The states that are on at a `moment`, some steps after the latest cue or drop."""
+        left = self.clockless * self.fading**steps_since
+        traces = {state: left * share for state, share in stimulus.items() if left}
+        return {**self.moments[option, moment], **traces}
 
     @property
     def states(self) -> tuple[str, ...]:
         """Every state that can be on."""
-        activities = (*self.cues.values(), *self.actions.values(), *self.moments.values())
+        tables = (self.cues.values(), self.actions.values(), self.moments.values(), self.drops)
+        activities = (activity for table in tables for activity in table)
         return tuple(dict.fromkeys(state for activity in activities for state in activity))
 
 
@@ -31,8 +45,11 @@ def state_space(layout: Layout, lesion: Lesion) -> StateSpace:
     """One chain of states for each option, which an `ofc` lesion merges into a shared one.
 
     A partial lesion leaves both on, the shared state in proportion to the cells lost.
+    `ofc-clock` leaves no chain at all: without a clock, the critic has only what it last sensed.
     """
-    lost = lesion.fraction if lesion.name == "ofc" else 0.0
+    lost = lesion.fraction if lesion.name in ("ofc", "ofc-clock") else 0.0
+    clockless = lost if lesion.name == "ofc-clock" else 0.0
+    drops = math.ceil(layout.largest_return) if clockless else 0
 
     def blend(specific: str, shared: str | None) -> Activity:
         shares = {specific: 1 - lost} | ({} if shared is None else {f"shared {shared}": lost})
@@ -48,8 +65,11 @@ def state_space(layout: Layout, lesion: Lesion) -> StateSpace:
             for option in layout.options
         },
         moments={
-            (option, moment): blend(f"{option} {moment}", shared)
+            (option, moment): blend(f"{option} {moment}", None if clockless else shared)
             for option in layout.options
             for moment, shared in layout.moments.items()
         },
+        drops=tuple({f"drop {number + 1}": 1.0} for number in range(drops)),
+        clockless=clockless,
+        fading=lesion.fading,
     )

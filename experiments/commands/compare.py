@@ -1,0 +1,32 @@
+"""`nutrispike compare`."""
+
+from pathlib import Path
+
+from experiments.commands.options import RunOptions
+
+
+def command(
+    experiment: str, /, *, intervention: Path | None = None, options: RunOptions | None = None
+) -> None:
+    """Run a lesion or an intervention beside its control, in 8 pairs of animals by default.
+
+    Example: nutrispike compare odor --lesion ofc
+
+    Parameters
+    ----------
+    experiment
+        nutrient, odor or a TOML file.
+    intervention
+        A TOML file of [[interventions]], to compare in place of a lesion.
+    """
+    from experiments.checks import shown, tally
+    from experiments.lesion.comparison import compare
+
+    result = compare(experiment, intervention=intervention, **(options or RunOptions()).arguments())
+    print(result.conclusion)
+    print(f"Checks: {tally(result.check_results)}")
+    for check in result.check_results:
+        if check.passed is False:
+            print(f"  failed: {check.check}: {shown(check.value)}, target {check.target}")
+    print(f"Report: {result.folder / 'report.html'}")
+    print(result.folder)
