@@ -7,6 +7,7 @@ import numpy as np
 from brian2 import Quantity, SpikeMonitor, StateMonitor, second
 from numpy.typing import NDArray
 
+from circuits.anatomy import anatomy
 from circuits.cells import Floats
 from circuits.decision import winning_current
 from circuits.engine import Simulator, StockSimulator
@@ -41,6 +42,8 @@ class CircuitAgent:
         interventions: Sequence[Intervention] = (),
         voltage_of: Sequence[int] = (),
     ) -> None:
+        for intervention in interventions:
+            intervention.check_against(anatomy(layout, parameters))
         self.layout = layout
         self.tissue = build_circuit(layout, animal, parameters, engine, wiring_seed)
         self.network = network_of(self.tissue)

@@ -6,7 +6,7 @@ hyperpolarised: near the reset it makes the cell answer promptly after silence, 
 lets the cell repay inhibition with a pause.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from brian2 import NeuronGroup
@@ -42,6 +42,8 @@ class Cells:
     """What each cell adds to that when its signal is 1."""
     tonic_hz: Floats
     """Each cell's constant current, as the rate that it would drive alone."""
+    resting_hz: dict[str, Floats] = field(default_factory=dict)
+    """The synaptic currents at rest, where they start so that a session opens without a jolt."""
 
 
 def spread(cells: int, half_range: float, rng: np.random.Generator) -> Floats:

@@ -112,7 +112,7 @@ def _build_offers(tissue: Tissue, learning: Learning) -> None:
     )
     tissue.project("cue_to_offer", "I_cue", 1.0, _CUE_TAU_S)
     tissue.project("offer_to_offer", "I_nmda", _OFFER_GAIN_HZ, choice.hold_s)
-    resting_hz = tissue.project("reward_value_to_offer", "I_ampa", _OFFER_GAIN_HZ).resting_hz
+    resting_hz = tissue.project("reward_value_to_offer", "I_ampa", _OFFER_GAIN_HZ)
     assign(offer.group, I_offset=(_OFFER_BASELINE_HZ - resting_hz) * tissue.amps_per_hz)
     # Noise in the values already makes choices vary; the pools supply the rest of the variance.
     value_noise = choice.value_noise / math.sqrt(tissue.parameters.scale)

@@ -49,7 +49,6 @@ class Experimenter:
 
 
 def _handle(tissue: Tissue, intervention: Intervention) -> _Handle:
-    intervention.check_against(tissue.anatomy)
     target = intervention.target
     if intervention.on_pathway:
         projection = tissue.projections[target]

@@ -45,7 +45,8 @@ def build_circuit(
         lesioned = tissue.sample("ofc", animal.lesion.fraction, "lesion")
         ofc.tonic_hz = np.where(lesioned, SILENCING_HZ, ofc.tonic_hz)
     for cells in tissue.cells.values():
-        assign(cells.group, I_tonic=cells.tonic_hz * tissue.amps_per_hz)
+        drives_hz = {"I_tonic": cells.tonic_hz, **cells.resting_hz}
+        assign(cells.group, **{name: hz * tissue.amps_per_hz for name, hz in drives_hz.items()})
     return tissue
 
 

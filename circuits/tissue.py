@@ -2,8 +2,7 @@
 
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from brian2 import Clock, NeuronGroup, Synapses, amp, mV, pF, second
@@ -16,14 +15,11 @@ from circuits.parameters import CircuitParameters, EngineParameters
 from circuits.wiring import Contacts, draw_contacts
 
 
-@dataclass
-class Projection:
+class Projection(NamedTuple):
     """A pathway's Brian2 synapses."""
 
     synapses: Synapses
     contacts: Contacts
-    resting_hz: Floats = field(default_factory=lambda: np.zeros(0))
-    """The drive that each target cell gets while the source's signal is 0."""
 
 
 def assign(owner: NeuronGroup | Synapses, **values: ArrayLike) -> None:
@@ -157,10 +153,11 @@ class Tissue:
 
     def scale(
         self, name: str, gain_hz: ArrayLike, tau_s: float, factor: Floats | float = 1.0
-    ) -> Projection:
+    ) -> Floats:
         """Set `jump`, so that a pool's signal of 1 adds exactly `gain_hz` to each target cell.
 
-        `factor` multiplies that for each synapse.
+        `factor` multiplies that for each synapse. Returns the drive that each target cell gets
+        while the source's signal is 0.
         """
         pathway, projection = self.anatomy.pathway(name), self.projections[name]
         source, size = self.cells[pathway.source], self.cells[pathway.target].population.size
@@ -169,9 +166,7 @@ class Tissue:
             factor * np.full(size, gain_hz)[post] / np.bincount(bundle, source.gain_hz[pre])[bundle]
         )
         assign(projection.synapses, jump=spikes * self.amps_per_hz / tau_s)
-        resting_hz = np.bincount(post, spikes * source.baseline_hz[pre], size)
-        projection.resting_hz = np.asarray(resting_hz, float)
-        return projection
+        return np.asarray(np.bincount(post, spikes * source.baseline_hz[pre], size), float)
 
     def project(
         self,
@@ -180,8 +175,11 @@ class Tissue:
         gain_hz: ArrayLike,
         tau_s: float | None = None,
         delay_s: float | None = None,
-    ) -> Projection:
-        """Fixed synapses onto `current`, which decays with `tau_s` (by default, AMPA's)."""
+    ) -> Floats:
+        """Fixed synapses onto `current`, which decays with `tau_s` (by default, AMPA's).
+
+        Returns the resting drive, as `scale` does.
+        """
         delay = None if delay_s is None else delay_s * second
         self.wire(name, "jump : amp", on_pre=f"{current}_post += jump", delay=delay)
         sign = -1 if self.anatomy.pathway(name).receptor == "gaba" else 1
@@ -199,4 +197,6 @@ class Tissue:
     ) -> None:
         """Project, and cancel the source's baseline firing with the target's tonic current."""
         target = self.cells[self.anatomy.pathway(name).target]
-        target.tonic_hz -= self.project(name, current, gain_hz, tau_s, delay_s).resting_hz
+        resting_hz = self.project(name, current, gain_hz, tau_s, delay_s)
+        target.tonic_hz -= resting_hz
+        target.resting_hz[current] = target.resting_hz.get(current, 0) + resting_hz

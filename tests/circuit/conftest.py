@@ -1,0 +1,84 @@
+"""A bench on which a circuit is put through single trials."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from circuits.agent import CircuitAgent
+from circuits.parameters import CircuitParameters, EngineParameters
+from rl_reference.tasks.animal import Animal, Learning, Lesion
+from rl_reference.tasks.nutrient import NutrientDesign, NutrientTask
+from rl_reference.tasks.protocol import STEP_S, Scene
+from rl_reference.tasks.rig import Rig
+
+
+class Bench:
+    def __init__(
+        self, alpha=0.35, beta=6.0, lesion=None, design=None, engine=None, interventions=(),
+        voltage_of=(), **parameters,
+    ):  # fmt: skip
+        self.design = design or NutrientDesign()
+        self.layout = self.task(0).layout
+        values = {"fat": 2.0, "sugar": 3.0, "protein": 4.0}
+        self.agent = CircuitAgent(
+            self.layout,
+            Animal(Learning(alpha=alpha, beta=beta), values, lesion or Lesion()),
+            CircuitParameters(**parameters),
+            engine or EngineParameters(),
+            wiring_seed=7,
+            interventions=interventions,
+            voltage_of=voltage_of,
+        )
+        self.populations, self.tunings = map(np.array, zip(*self.agent.units, strict=True))
+        self.begin(11)
+
+    def task(self, seed):
+        return NutrientTask(self.design, 400, np.random.default_rng(seed))
+
+    def begin(self, seed, keep_learning=False):
+        self.agent.begin_session(seed, keep_learning)
+        self.rig = Rig(self.agent)
+
+    def watch(self, scene, duration_s=STEP_S):
+        """Every cell's rate during the scene."""
+        self.agent.take_spikes()
+        self.rig.show(scene, duration_s)
+        return np.bincount(self.agent.take_spikes()[0], minlength=len(self.tunings)) / duration_s
+
+    def cells(self, population, tuned_to=None):
+        return (self.populations == population) & ((self.tunings == tuned_to) | (tuned_to is None))
+
+    def rate(self, rates, population, tuned_to=None):
+        return rates[self.cells(population, tuned_to)].mean()
+
+    def look(self, option):
+        """Rates while the option is on offer."""
+        rates = self.watch(Scene("first_cue", option, fixating=True))
+        self.rig.show(Scene("gap", fixating=True), 1.5)
+        return rates
+
+    def take(self, option, size=1.0):
+        """Rates in the hold and at the outcome of a trial on which the option is taken."""
+        self.rig.show(Scene("movement", option, movement=option), self.design.movement_s)
+        hold = self.watch(Scene("hold", moment="hold"))
+        outcome = self.watch(Scene("outcome", drop=replace(self.design.drops[option], size=size)))
+        self.rig.end_trial(self.design.interval_s)
+        return hold, outcome
+
+    def train(self, trials=12):
+        """Every option pays every time."""
+        for _ in range(trials):
+            for option in self.layout.options:
+                self.take(option)
+        return self
+
+    def values(self, channel, source="cue"):
+        weights = self.agent.mean_weights()
+        pathway = f"{source}_to_{channel}_value"
+        return np.array([w for (name, _, _), w in weights.items() if name == pathway])
+
+
+@pytest.fixture(scope="session")
+def bench():
+    return Bench

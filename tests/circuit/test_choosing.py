@@ -1,0 +1,78 @@
+"""The decision network holds both offers and chooses between them by a softmax."""
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy.special import expit
+
+from circuits.interventions import Intervention
+from rl_reference.tasks.protocol import Decision, Scene
+
+PAIR = ("HFLS", "LFHS")
+GO = Scene("go", fixating=True, targets=PAIR)
+
+
+def knowing(rig, values):
+    """Give each cue a fat value of 1 and the sugar value asked for."""
+    learned = rig.agent.learned()
+    learned["cue_to_fat_value.w"][:] = 1
+    learned["cue_to_sugar_value.w"][:] = np.repeat(
+        [values.get(option, 0) for option in rig.layout.options],
+        len(learned["cue_to_sugar_value.w"]) // 4,
+    )
+    rig.agent.restore_learned(learned)
+    return rig
+
+
+def offer(rig, order):
+    for option in order:
+        rig.rig.show(Scene("cue", option, fixating=True), 0.5)
+        held = rig.watch(Scene("gap", fixating=True))
+    return held
+
+
+def choices(rig, trials):
+    made = []
+    for trial in range(trials):
+        offer(rig, PAIR[:: 1 if trial % 2 else -1])
+        made.append(rig.agent.decide(GO, 1.1))
+        rig.rig.show(Scene("trial_end", ended=True), 0.2)
+    return made
+
+
+def test_the_first_offer_is_held_while_the_second_is_shown(bench):
+    values = {"HFLS": 0.8, "LFHS": 0.2}
+    rig = knowing(bench(), values)
+    held = offer(rig, PAIR)
+    first, second, neither = (rig.rate(held, "offer", option) for option in (*PAIR, "HFHS"))
+    assert first - second == approx(0.6 * 40 * 0.93, abs=5)
+    assert neither < 3
+    rig = knowing(
+        bench(interventions=[Intervention(kind="block", target="offer_to_offer")]), values
+    )
+    assert rig.rate(offer(rig, PAIR), "offer", "HFLS") < 3
+
+
+@pytest.mark.parametrize(("beta", "difference"), [(3, 0.4), (12, 0.1), (12, 0.0)])
+def test_choices_follow_the_softmax(bench, beta, difference):
+    trials = 600
+    made = choices(knowing(bench(beta=beta), {"HFLS": 0.3 + difference, "LFHS": 0.3}), trials)
+    expected = expit(beta * difference)
+    standard_error = np.sqrt(expected * (1 - expected) / trials)
+    taken = [option for option, _ in made if option]
+    assert np.mean(np.array(taken) == "HFLS") == approx(expected, abs=3 * standard_error)
+    assert len(taken) > 0.98 * trials
+
+
+def test_easy_choices_are_quicker(bench):
+    rig = bench()
+    hard, easy = (
+        np.mean([after_s for _, after_s in choices(knowing(rig, {"HFLS": value}), 40)])
+        for value in (0.0, 0.9)
+    )
+    assert easy < 0.7 * hard
+
+
+def test_without_decision_cells_time_runs_out(bench):
+    rig = bench(interventions=[Intervention(kind="remove", target="decision")])
+    assert choices(rig, 1) == [Decision(None, 1.1)]
