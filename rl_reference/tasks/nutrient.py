@@ -1,7 +1,7 @@
 """The nutrient foraging task of Huang & Grabenhorst 2021."""
 
 from dataclasses import replace
-from typing import Annotated, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -25,6 +25,16 @@ BLOCKS = (
     {"LFLS": 0.8, "HFLS": 0.2, "LFHS": 0.2, "HFHS": 0.8},
 )
 _TIMING = "assumed: HG give no timing"
+
+
+class Timing(NamedTuple):
+    """How long one trial's scenes last."""
+
+    cues_s: tuple[float, float]
+    gaps_s: tuple[float, float]
+    movement_s: float
+    hold_s: float
+    outcome_s: float
 
 
 class NutrientDesign(Settings):
@@ -90,6 +100,52 @@ class NutrientDesign(Settings):
         """The large amount of each liquid, as it tastes."""
         return {name: taste(held, self.textures.get(name)) for name, held in self.liquids.items()}
 
+    @property
+    def timing(self) -> Timing:
+        offers = (self.cue_s, self.cue_s), (self.gap_s, self.gap_s)
+        return Timing(*offers, self.movement_s, self.hold_s, self.outcome_s)
+
+
+class NutrientScenes:
+    """What the animal senses in a session's trials, whoever picks the offers and the outcomes."""
+
+    def __init__(self, design: NutrientDesign) -> None:
+        self._design, self._drops = design, design.drops
+        options, foods = tuple(design.liquids), tuple(self._drops.values())
+        self.layout = Layout(design.nutrients, options, options, {"hold": "hold"}, foods)
+        self._intake = dict.fromkeys(design.nutrients, 0.0)
+
+    def offer(
+        self, rig: Rig, trial: int, sides: tuple[str, str], left_first: bool, timing: Timing
+    ) -> tuple[Scene, dict[str, object]]:
+        """Show the offers in turn. Returns the go signal, and the row of a trial with no choice."""
+        rig.hunger = self._design.appetite.hunger_on(trial, self._intake)
+        row: dict[str, object] = {
+            "choice": None,
+            "rewarded": 0,
+            **{f"{nutrient}_hunger": level for nutrient, level in rig.hunger.items()},
+            "start_s": rig.now_s,
+        }
+        offers = zip(("first", "second"), sides if left_first else sides[::-1], strict=True)
+        for (order, cue), cue_s, gap_s in zip(offers, timing.cues_s, timing.gaps_s, strict=True):
+            row[f"{order}_cue_s"] = rig.show(Scene(f"{order}_cue", cue, True), cue_s)
+            rig.show(Scene(f"{order}_gap", fixating=True), gap_s)
+        row |= {"go_s": rig.now_s, "choice_s": None, "outcome_s": None}
+        return Scene("go", fixating=True, targets=sides), row
+
+    def deliver(self, rig: Rig, choice: str, rewarded: bool, timing: Timing) -> dict[str, object]:
+        """Carry out a choice, and return what that adds to the row."""
+        drop = replace(self._drops[choice], size=1.0 if rewarded else self._design.small_amount)
+        for nutrient, held in self._design.liquids[choice].items():
+            self._intake[nutrient] += drop.size * held
+        rig.show(Scene("movement", cue=choice, movement=choice), timing.movement_s)
+        return {
+            "choice": choice,
+            "rewarded": int(rewarded),
+            "choice_s": rig.show(Scene("hold", moment="hold"), timing.hold_s),
+            "outcome_s": rig.show(Scene("outcome", drop=drop), timing.outcome_s),
+        }
+
 
 class NutrientTask:
     """Two of the liquids are offered in turn, then side by side; the chosen one always arrives."""
@@ -97,11 +153,8 @@ class NutrientTask:
     def __init__(self, design: NutrientDesign, trials: int, rng: np.random.Generator) -> None:
         self.design = design
         self.trials = trials
-        options = tuple(design.liquids)
-        self._drops = design.drops
-        foods = tuple(self._drops.values())
-        self.layout = Layout(design.nutrients, options, options, {"hold": "hold"}, foods)
-        self._intake = dict.fromkeys(design.nutrients, 0.0)
+        self._scenes = NutrientScenes(design)
+        self.layout = self._scenes.layout
         self._rng = rng
         self._first_block = int(rng.integers(len(design.blocks)))
 
@@ -113,34 +166,17 @@ class NutrientTask:
         left, right = (options[k] for k in self._rng.choice(len(options), 2, replace=False))
         left_first = bool(self._rng.integers(2))
         luck = self._rng.random()
-        rig.hunger = design.appetite.hunger_on(trial, self._intake)
-        row: dict[str, object] = {
+        go, row = self._scenes.offer(rig, trial, (left, right), left_first, design.timing)
+        choice = rig.ask(go, design.response_s - design.movement_s)
+        if choice is not None:
+            row |= self._scenes.deliver(rig, choice, luck < probability[choice], design.timing)
+        rig.end_trial(design.interval_s)
+        return {
             "block": block + 1,
             "left": left,
             "right": right,
             "left_first": int(left_first),
             "left_probability": probability[left],
             "right_probability": probability[right],
-            "choice": None,
-            "rewarded": 0,
-            **{f"{nutrient}_hunger": level for nutrient, level in rig.hunger.items()},
-            "start_s": rig.now_s,
+            **row,
         }
-        offers = (left, right) if left_first else (right, left)
-        for order, cue in zip(("first", "second"), offers, strict=True):
-            row[f"{order}_cue_s"] = rig.show(Scene(f"{order}_cue", cue, True), design.cue_s)
-            rig.show(Scene(f"{order}_gap", fixating=True), design.gap_s)
-        row |= {"go_s": rig.now_s, "choice_s": None, "outcome_s": None}
-        go = Scene("go", fixating=True, targets=(left, right))
-        choice = rig.ask(go, design.response_s - design.movement_s)
-        if choice is not None:
-            rewarded = luck < probability[choice]
-            drop = replace(self._drops[choice], size=1.0 if rewarded else design.small_amount)
-            for nutrient, held in design.liquids[choice].items():
-                self._intake[nutrient] += drop.size * held
-            rig.show(Scene("movement", cue=choice, movement=choice), design.movement_s)
-            row |= {"choice": choice, "rewarded": int(rewarded)}
-            row["choice_s"] = rig.show(Scene("hold", moment="hold"), design.hold_s)
-            row["outcome_s"] = rig.show(Scene("outcome", drop=drop), design.outcome_s)
-        rig.end_trial(design.interval_s)
-        return row
