@@ -18,8 +18,8 @@ PEAK_TRIALS = 20
 """A cell's peak rate is its mean over this many windows: its pool's busiest, one to a trial."""
 SETTLING_S = 0.15
 """Intervals count from this long after a scene begins, since a changing rate spreads them."""
-_INTERVAL_EVERY = 4
-"""Intervals are measured on every fourth trial, which is plenty."""
+_INTERVAL_EVERY = 8
+"""Intervals are measured on every eighth trial, which is plenty."""
 _ROUNDING_S = 1e-6
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -89,7 +89,9 @@ class Activity:
         """By window and cell. Windows may overlap."""
         edges, places = np.unique(np.r_[starts, ends].round(9), return_inverse=True)
         cells = len(self._units)
-        bins = np.searchsorted(edges - _ROUNDING_S, time_s) * cells + unit
+        bins = np.searchsorted(edges - _ROUNDING_S, time_s)
+        bins *= cells
+        bins += unit
         before = np.bincount(bins, minlength=(len(edges) + 1) * cells).reshape(-1, cells).cumsum(0)
         return before[places[len(starts) :]] - before[places[: len(starts)]]
 
@@ -113,10 +115,10 @@ class Activity:
         within = train[1:] == train[:-1]
         train, intervals = train[1:][within], intervals[within]
         n, total, squares = (
-            np.bincount(train, intervals**power, len(epochs) * cells).reshape(-1, cells)
-            for power in (0, 1, 2)
+            np.bincount(train, weights, len(epochs) * cells).reshape(-1, cells)
+            for weights in (None, intervals, intervals * intervals)
         )
-        enough = n >= 3
+        enough = (n >= 3) & (total > 0)
         spread = np.where(enough, n * (n * squares / np.where(enough, total, 1) ** 2 - 1), 0)
         for epoch, summed, weight in zip(epochs, spread, enough * (n - 1), strict=True):
             if weight.any():

@@ -69,9 +69,15 @@ def write_checks(checks: Iterable[Check], folder: Path) -> None:
 
 
 def read_checks(folder: Path) -> list[Check]:
-    table = read_csv(folder / "checks.csv", text=["check", "target", "note"]).fillna({"note": ""})
+    table = read_csv(folder / "checks.csv", text=["check", "target", "note"])
     return [
-        Check(name, value, target, None if pd.isna(passed) else bool(passed), note)
+        Check(
+            name,
+            value,
+            target,
+            None if pd.isna(passed) else bool(passed),
+            "" if pd.isna(note) else note,
+        )
         for name, value, target, passed, note in table.itertuples(index=False)
     ]
 

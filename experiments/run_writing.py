@@ -23,7 +23,7 @@ from experiments.simulation import Job
 from experiments.tables import write_csv
 
 _PACKAGES = ("nutrispike", "brian2", "numba", "numpy", "pandas", "pyarrow", "scipy")
-_ROWS_AT_ONCE = 2000
+_ROWS_AT_ONCE = 200
 
 
 @dataclass(frozen=True)

@@ -135,8 +135,8 @@ class _Session:
                     rates = activity.measure(epochs, unit, time_s).tolist()
                     for event, own in zip(events, rates, strict=True):
                         event.update(zip(activity.columns, own, strict=True))
-                    kept = recorded[unit]
-                    recorder.add_spikes(unit[kept], time_s[kept])
+                    kept = np.flatnonzero(recorded.take(unit))
+                    recorder.add_spikes(unit.take(kept), time_s.take(kept))
                 recorder.add_trial(trial, row, bool(circuit and circuit.take_perturbed()), events)
             recorder.finish()
         if circuit is not None:

@@ -1,13 +1,14 @@
 """Validation of what a user typed, with messages that name the key."""
 
 import reprlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from experiments.errors import InputError, suggestion
+from experiments.keys import flattened
 from rl_reference.tasks.settings import AS_TYPED
 
 S = TypeVar("S", bound=BaseModel)
@@ -15,17 +16,24 @@ S = TypeVar("S", bound=BaseModel)
 _MOST_SHOWN = 5
 
 
-def validated(settings: type[S], typed: object, at: str = "", also_known: Any = ()) -> S:
+def validated(settings: type[S], typed: object, at: str = "", also_known: Iterable[str] = ()) -> S:
     """`typed` as `settings`. `at` is the key of its table, and `also_known` adds suggestions."""
+    prefix = f"{at}." if at else ""
     try:
-        return settings.model_validate(typed, context=AS_TYPED, by_name=False)
+        result = settings.model_validate(typed, context=AS_TYPED, by_name=False)
     except ValidationError as error:
-        known = [*keys_of(settings, f"{at}." if at else ""), *also_known]
+        known = [*keys_of(settings, prefix), *also_known]
         details = error.errors()
         # A list with a bad item also counts as too short, which would only mislead.
         causes = [each for each in details if each["type"] != "too_short"] or details
         problems = dict.fromkeys(_explained(each, at, known) for each in causes)
         raise InputError("\n".join(list(problems)[:_MOST_SHOWN])) from None
+    # Pydantic would take true for the number 1.
+    taken = flattened(result.model_dump(mode="json"), prefix)
+    for key, value in flattened(typed, prefix).items() if isinstance(typed, dict) else ():
+        if isinstance(value, bool) and not isinstance(taken.get(key), bool):
+            raise InputError(f"{key}: must be a number; got {str(value).lower()}")
+    return result
 
 
 def keys_of(annotation: Any, prefix: str) -> Iterator[str]:

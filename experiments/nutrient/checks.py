@@ -96,7 +96,8 @@ def _product_checks(run: Run) -> Iterator[Check]:
     for rival, x in (("any weighted sum", values), ("nutval's value", nutval)):
         name = f"reward_value fits the product of the values better than {rival} (gain in R²)"
         check = Check.above(name, product - explained(rate, x), 0)
-        check = check.does_not_apply(len(nutrients) == 1, "there is one nutrient")
+        same = len(nutrients) == 1 or (x is nutval and run.configuration.learning.alpha == 1)
+        check = check.does_not_apply(same, "the two are equal with one nutrient, or an alpha of 1")
         yield check.does_not_apply(not values.any(axis=None), "the reference never changes")
 
 

@@ -1,0 +1,172 @@
+"""However a run is shared out or stopped, it ends with the data of an unbroken run on one core."""
+
+import errno
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import pandas as pd
+import psutil
+import pytest
+
+import experiments
+from experiments import InputError, load_run
+from experiments.cli import main
+from experiments.progress import tracked
+
+SIZE = {"animals": 2, "sessions": 3, "trials": 25, "record": 3}
+COMMAND = "import sys; from experiments.cli import main; sys.exit(main())"
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    out = tmp_path_factory.mktemp("unbroken")
+    return experiments.run("nutrient", out=out, jobs=1, report=False, **SIZE).folder
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts the command, in a process group of its own, and waits for a finished session."""
+    started = []
+
+    def start(*options):
+        size = [f"--{key}={value}" for key, value in SIZE.items()]
+        arguments = ["run", "nutrient", "--out", str(tmp_path), *size, *options]
+        process = subprocess.Popen(
+            [sys.executable, "-c", COMMAND, *arguments],
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+            # A shell's background job inherits an ignored Ctrl-C.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+        )
+        started.append(process)
+        while not finished(tmp_path):
+            assert process.poll() is None, process.stderr.read()
+            time.sleep(0.01)
+        return process
+
+    yield start
+    for process in started:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+        process.stderr.close()
+
+
+def finished(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.glob("sessions/session-*.npz")}
+
+
+@pytest.fixture
+def assert_resumes(tmp_path, unbroken, assert_same_data):
+    def check():
+        kept = finished(tmp_path)
+        assert 0 < len(kept) < 6
+        with pytest.raises(InputError, match="not complete"):
+            load_run(tmp_path)
+        spikes, whole = (pd.read_parquet(folder / "spikes") for folder in (tmp_path, unbroken))
+        assert spikes.equals(whole[whole["session"].isin(spikes["session"])].reset_index(drop=True))
+        experiments.run("nutrient", out=tmp_path, jobs=1, report=False, resume=True, **SIZE)
+        assert finished(tmp_path).items() >= kept.items()
+        assert_same_data(tmp_path, unbroken)
+
+    return check
+
+
+def test_ctrl_c_on_two_cores_stops_cleanly_and_resumes(start, assert_resumes):
+    process = start("--jobs=2")
+    os.killpg(process.pid, signal.SIGINT)
+    message = process.communicate()[1]
+    assert process.returncode == 130
+    assert message.startswith("nutrispike: interrupted\nFinished sessions are safe")
+    assert len(message.splitlines()) == 2
+    assert_resumes()
+
+
+def test_a_killed_process_resumes(start, assert_resumes):
+    process = start("--jobs=1")
+    time.sleep(0.05)
+    process.kill()
+    process.wait()
+    assert_resumes()
+
+
+def test_a_full_disk_is_named_and_resumes(tmp_path, assert_resumes, monkeypatch, capsys):
+    def full_after_two_sessions(descriptor):
+        if len(finished(tmp_path)) == 2:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    size = [f"--{key}={value}" for key, value in SIZE.items()]
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", full_after_two_sessions)
+        assert main(["run", "nutrient", "--out", str(tmp_path), "--jobs=1", *size]) == 1
+    assert "No space left on device" in capsys.readouterr().err
+    assert_resumes()
+
+
+def test_dask_redoes_the_work_of_a_killed_worker(tmp_path, unbroken, assert_same_data):
+    distributed = pytest.importorskip("distributed")
+    loopback = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=2, **loopback) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        victim = psutil.Process(next(iter(client.run(os.getpid).values())))
+        address = cluster.scheduler_address
+        running = pool.submit(
+            experiments.run, out=tmp_path, scheduler=address, report=False, **SIZE
+        )
+        while not finished(tmp_path) and not running.done():
+            time.sleep(0.01)
+        victim.kill()
+        assert len(finished(tmp_path)) < 6
+        running.result()
+    assert_same_data(tmp_path, unbroken)
+
+
+def test_a_scheduler_that_does_not_answer_is_bad_input(tmp_path, monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr("experiments.cluster._CONNECT_S", 0.2)
+    with socket.socket() as deaf, pytest.raises(InputError, match="no Dask scheduler answers"):
+        deaf.bind(("127.0.0.1", 0))
+        experiments.run(out=tmp_path / "out", scheduler=f"127.0.0.1:{deaf.getsockname()[1]}")
+    assert not (tmp_path / "out").exists()
+
+
+def test_learning_that_carries_over_survives_an_interruption(
+    tmp_path, monkeypatch, assert_same_data
+):
+    def run(name, **more):
+        size = {"sessions": 2, "trials": 8, "record": 3}
+        return experiments.run("odor", out=tmp_path / name, report=False, **size, **more).folder
+
+    def interrupt_in_the_last_session(ticket):
+        if finished(tmp_path / "broken"):
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("experiments.progress.Ticket.count_trial", interrupt_in_the_last_session)
+        run("broken")
+    assert_same_data(run("broken", resume=True), run("unbroken"))
+
+
+def test_resuming_stops_the_workers_that_a_killed_command_left(tmp_path):
+    with tracked(tmp_path, 1, show=False) as old:
+        old.count_trial()
+        with tracked(tmp_path, 1, show=False) as new, pytest.raises(OSError, match="resumed it"):
+            new.count_trial()
+            old.count_trial()
+
+
+def test_resume_refuses_another_configuration(reference_run):
+    folder = reference_run(trials=5).folder
+    with pytest.raises(InputError, match="it has seed = 1, and this command has 2"):
+        reference_run(trials=5, seed=2, out=folder, resume=True)

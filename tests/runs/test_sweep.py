@@ -1,0 +1,50 @@
+import os
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import experiments
+from experiments import InputError, load_run
+from experiments.cli import main
+
+
+def test_a_sweep_is_the_runs_that_it_stands_for(tmp_path, reference_run, assert_same_data):
+    out = tmp_path / "sweep"
+    command = f"sweep nutrient --agent reference --trials 200 --jobs 1 --out {out}"
+    assert main([*command.split(), "--vary", "preset=ya,ym", "--vary", "seed=1..2"]) == 0
+    summary = pd.read_csv(out / "summary.csv")
+    grid = [[1, "ya", 1], [2, "ya", 2], [3, "ym", 1], [4, "ym", 2]]
+    assert summary[["run", "preset", "seed"]].to_numpy().tolist() == grid
+    alone = reference_run(trials=200, preset="ya", seed=2)
+    assert_same_data(out / "runs" / "00002", alone.folder)
+    assert summary["share_of_HFHS"][1] == (alone.trials["choice"] == "HFHS").mean()
+    assert (out / "figures" / "behaviour-1.pdf").exists()
+
+
+def test_resuming_a_sweep_redoes_only_what_is_missing(tmp_path):
+    def sweep(betas, **more):
+        vary = {"learning.beta": betas}
+        return experiments.sweep(
+            "nutrient", vary, agent="reference", trials=20, jobs=1, out=tmp_path, **more
+        )
+
+    whole = sweep([2, 8])
+    kept, lost = (whole.run(number).folder for number in (1, 2))
+    written = (kept / "trials.csv").stat().st_mtime_ns
+    lost.rename(tmp_path / "moved")
+    with pytest.raises(InputError, match=r"learning\.beta = 8, and this command has 9"):
+        sweep([2, 9], resume=True)
+    pd.testing.assert_frame_equal(sweep([2, 8], resume=True).summary, whole.summary)
+    assert (kept / "trials.csv").stat().st_mtime_ns == written
+    assert load_run(lost).trials.equals(load_run(tmp_path / "moved").trials)
+
+
+def test_a_sweep_over_parameters_compiles_nothing_new(circuit_run, tmp_path):
+    cache = Path(os.environ["NUTRISPIKE_CACHE"])
+    compiled = set(cache.rglob("*"))
+    settings = {"learning.alpha": 0.1, "learning.beta": 11}
+    vary = {"values.sugar": [1, 5]}
+    result = experiments.sweep("nutrient", vary, trials=2, jobs=1, out=tmp_path, settings=settings)
+    assert len(result.run(2).spikes()) > 0
+    assert compiled and set(cache.rglob("*")) == compiled
