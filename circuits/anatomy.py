@@ -113,9 +113,13 @@ _DECISION_PATHWAYS = (
 )
 
 
+def channels_of(layout: Layout, parameters: CircuitParameters) -> tuple[str, ...]:
+    return layout.nutrients if parameters.errors == "nutrient" else (SCALAR_CHANNEL,)
+
+
 def anatomy(layout: Layout, parameters: CircuitParameters) -> Anatomy:
     """Offer pools are built where cues stand for options, and an actor where they call for one."""
-    channels = layout.nutrients if parameters.errors == "nutrient" else (SCALAR_CHANNEL,)
+    channels = channels_of(layout, parameters)
     shared = dict.fromkeys(filter(None, layout.moments.values()))
     states = (
         *(State(option, moment) for option in layout.options for moment in layout.moments),

@@ -13,9 +13,10 @@ from brian2 import second
 
 from circuits import plasticity
 from circuits.parameters import Choice
+from circuits.ranges import full_worth, pools_beta
 from circuits.states import CLEAR_TAU, FOLLOWER
 from circuits.tissue import Tissue, assign
-from rl_reference.tasks.animal import Learning
+from rl_reference.tasks.animal import Animal
 from rl_reference.tasks.protocol import STEP_S, Layout
 
 OFFER = """
@@ -45,7 +46,6 @@ _CUE_TAU_S = 0.01
 _DECISION_REST_HZ = -30.0
 _DECISION_FLOOR = 2.0
 _NEUTRAL_PREFERENCE = 2.0
-_LOGISTIC_SD = math.pi / math.sqrt(3)
 _SURE_LOGIT = 12.0
 
 
@@ -59,7 +59,7 @@ def drive_per_logit_hz(choice: Choice) -> float:
     return ideal_hz / choice.efficiency
 
 
-def build_decision(tissue: Tissue, layout: Layout, learning: Learning) -> None:
+def build_decision(tissue: Tissue, layout: Layout, animal: Animal) -> None:
     choice = tissue.parameters.choice
     tissue.grow(
         "decision",
@@ -84,9 +84,9 @@ def build_decision(tissue: Tissue, layout: Layout, learning: Learning) -> None:
             f"{source}_to_decision", "I_recurrent", choice.recurrence, choice.recurrent_s
         )
     if set(layout.options) & set(layout.cues):
-        _build_offers(tissue, learning)
+        _build_offers(tissue, pools_beta(layout, animal, tissue.parameters))
     if layout.action_cues:
-        _build_actor(tissue, layout, learning)
+        _build_actor(tissue, layout, animal)
 
 
 def winning_current(tissue: Tissue) -> float:
@@ -95,7 +95,7 @@ def winning_current(tissue: Tissue) -> float:
     return choice.recurrence * choice.lead_hz / 2 * tissue.amps_per_hz
 
 
-def _build_offers(tissue: Tissue, learning: Learning) -> None:
+def _build_offers(tissue: Tissue, beta: float) -> None:
     choice = tissue.parameters.choice
     offer = tissue.grow(
         "offer",
@@ -114,10 +114,6 @@ def _build_offers(tissue: Tissue, learning: Learning) -> None:
     tissue.project("offer_to_offer", "I_nmda", _OFFER_GAIN_HZ, choice.hold_s)
     resting_hz = tissue.project("reward_value_to_offer", "I_ampa", _OFFER_GAIN_HZ)
     assign(offer.group, I_offset=(_OFFER_BASELINE_HZ - resting_hz) * tissue.amps_per_hz)
-    # Noise in the values already makes choices vary; the pools supply the rest of the variance.
-    value_noise = choice.value_noise / math.sqrt(tissue.parameters.scale)
-    left_to_pools = max(1 - (learning.beta * value_noise / _LOGISTIC_SD) ** 2, 0.1)
-    beta = learning.beta / math.sqrt(left_to_pools)
     gain_hz = beta * drive_per_logit_hz(choice) / _share_loaded(tissue)
     tissue.project("offer_to_decision", "I_ampa", gain_hz)
 
@@ -131,9 +127,11 @@ def _share_loaded(tissue: Tissue) -> float:
     return float(product @ kept * step_s)
 
 
-def _build_actor(tissue: Tissue, layout: Layout, learning: Learning) -> None:
+def _build_actor(tissue: Tissue, layout: Layout, animal: Animal) -> None:
     """A free cue's synapses learn a preference for each option; an instruction's are fixed."""
-    credit = " + ".join(f"{channel}_credit_pre" for channel in tissue.anatomy.channels)
+    learning, channels = animal.learning, tissue.anatomy.channels
+    credit = " + ".join(f"{channel}_drops * {channel}_credit_pre" for channel in channels)
+    drops = {f"{n}_drops": layout.largest_return * full_worth(n, layout, animal) for n in channels}
     projection = tissue.wire(
         "cue_to_decision",
         plasticity.ACTOR_SYNAPSE,
@@ -142,7 +140,7 @@ def _build_actor(tissue: Tissue, layout: Layout, learning: Learning) -> None:
             "learn": plasticity.ACTOR_LEARNING.format(credit=credit),
         },
         namespace={
-            "drops": layout.largest_return,
+            **drops,
             "decay": learning.actor_decay,
             "w_neutral": _NEUTRAL_PREFERENCE,
         },

@@ -39,7 +39,7 @@ def build_circuit(
         for channel in tissue.anatomy.channels:
             build_critic(tissue, channel, animal)
         build_reward_value(tissue)
-        build_decision(tissue, layout, animal.learning)
+        build_decision(tissue, layout, animal)
     if animal.lesion.name == "ofc":
         ofc = tissue.cells["ofc"]
         lesioned = tissue.sample("ofc", animal.lesion.fraction, "lesion")

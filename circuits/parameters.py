@@ -147,7 +147,7 @@ class Choice(Settings):
         0.045,
         "standard deviation of the value difference that reaches the pools",
         "tuned: measured on the offer pools",
-        ge=0,
+        gt=0,
     )
 
 

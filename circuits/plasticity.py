@@ -63,7 +63,7 @@ learning_rate : 1
 """
 ACTOR_TRANSMISSION = "I_ampa_post += jump * w"
 ACTOR_LEARNING = """
-change = chosen_post * drops * ({credit}) - decay * exposed_pre * (w - w_neutral)
+change = chosen_post * ({credit}) - decay * exposed_pre * (w - w_neutral)
 w = clip(w + learning_rate * change, 0, 2 * w_neutral)
 """
 

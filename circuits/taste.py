@@ -3,8 +3,7 @@
 import numpy as np
 from brian2 import linked_var, second
 
-from circuits.anatomy import SCALAR_CHANNEL
-from circuits.cells import Floats
+from circuits.ranges import full_worth, worth_of_foods
 from circuits.tissue import Tissue, assign
 from rl_reference.tasks.animal import Animal
 from rl_reference.tasks.protocol import Layout
@@ -62,7 +61,7 @@ def build_taste(tissue: Tissue, layout: Layout, animal: Animal) -> None:
         [[food.senses.get(sense, 0.0) for sense in channels] for food in layout.foods]
     )
     for channel in tissue.anatomy.channels:
-        lean_worth, richness = _worth(channel, layout, animal)
+        lean_worth, richness = worth_of_foods(channel, layout, animal)
         if tissue.parameters.taste == "blind":
             richness = np.full_like(richness, richness.mean())
         name, pool = f"{channel}_taste", tissue.pools[f"{channel}_pool"]
@@ -75,7 +74,7 @@ def build_taste(tissue: Tissue, layout: Layout, animal: Animal) -> None:
             baseline_hz=3.0 * tissue.spread(name, "baseline", 0.3),
             noise_hz=0.1,
         ).group
-        assign(taste, excitability=excitability, hunger=1)
+        assign(taste, excitability=excitability / full_worth(channel, layout, animal), hunger=1)
         taste.liquid, taste.rich = linked_var(pool, "liquid"), linked_var(pool, "rich")
         pathway = f"sensory_to_{name}"
         projection = tissue.wire(pathway, SENSE_SYNAPSE, pool, on_pre=SENSE_TRANSMISSION)
@@ -86,12 +85,3 @@ def build_taste(tissue: Tissue, layout: Layout, animal: Animal) -> None:
             signals_liquid=sense == channels.index(TOUCH),
             signals_rich=np.linalg.lstsq(levels, richness)[0][sense],
         )
-
-
-def _worth(channel: str, layout: Layout, animal: Animal) -> tuple[float, Floats]:
-    """The worth of a lean liquid, and how far each food is from there to a worth of 1."""
-    if channel != SCALAR_CHANNEL:
-        richness = np.array([food.richness[channel] for food in layout.foods])
-        return 1 / animal.values[channel], richness
-    parts = [_worth(nutrient, layout, animal) for nutrient in layout.nutrients]
-    return 0.0, np.prod([lean + (1 - lean) * richness for lean, richness in parts], axis=0)

@@ -32,6 +32,13 @@ class Appetite(Settings):
         """Those whose hunger is not simply neutral."""
         return {*self.hunger, *self.satiation}.union(*(change.hunger for change in self.changes))
 
+    @property
+    def hungriest(self) -> dict[str, float]:
+        """The highest level of each nutrient for which hunger is ever above neutral."""
+        levels = [self.hunger, *(change.hunger for change in self.changes)]
+        highest = {n: max(level.get(n, 1.0) for level in levels) for n in sorted(self.nutrients)}
+        return {nutrient: level for nutrient, level in highest.items() if level > 1}
+
     def hunger_on(self, trial: int, intake: Mapping[str, float]) -> dict[str, float]:
         """The level that was last set, lowered by all of the nutrient drunk in the session."""
         level = dict.fromkeys(sorted(self.nutrients), 1.0) | self.hunger

@@ -112,7 +112,14 @@ class NutrientScenes:
     def __init__(self, design: NutrientDesign) -> None:
         self._design, self._drops = design, design.drops
         options, foods = tuple(design.liquids), tuple(self._drops.values())
-        self.layout = Layout(design.nutrients, options, options, {"hold": "hold"}, foods)
+        self.layout = Layout(
+            design.nutrients,
+            options,
+            options,
+            {"hold": "hold"},
+            foods,
+            hungriest=design.appetite.hungriest,
+        )
         self._intake = dict.fromkeys(design.nutrients, 0.0)
 
     def offer(

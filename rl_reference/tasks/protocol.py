@@ -80,6 +80,8 @@ class Layout:
     """The most that one trial pays, in drops."""
     cues_are_new: bool = True
     """Whether each session has new cues, so that values start again from zero."""
+    hungriest: Mapping[str, float] = field(default_factory=dict)
+    """The highest hunger that each nutrient reaches, where that is not 1."""
 
     def __post_init__(self) -> None:
         check_nutrient_names(self.nutrients)

@@ -16,11 +16,11 @@ from rl_reference.tasks.rig import Rig
 class Bench:
     def __init__(
         self, alpha=0.35, beta=6.0, lesion=None, design=None, engine=None, interventions=(),
-        voltage_of=(), **parameters,
+        voltage_of=(), v_fat=2.0, **parameters,
     ):  # fmt: skip
         self.design = design or NutrientDesign()
         self.layout = self.task(0).layout
-        values = {"fat": 2.0, "sugar": 3.0, "protein": 4.0}
+        values = {"fat": v_fat, "sugar": 3.0, "protein": 4.0}
         self.agent = CircuitAgent(
             self.layout,
             Animal(Learning(alpha=alpha, beta=beta), values, lesion or Lesion()),

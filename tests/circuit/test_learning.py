@@ -112,6 +112,24 @@ def test_fat_satiety_at_once_lowers_the_fat_value_of_high_fat_options_alone(benc
     assert rig.rate(rig.take("HFHS")[1], "fat_dopamine") == approx(IDLE_HZ, abs=1.2)
 
 
+@pytest.mark.parametrize(
+    ("changed", "option"),
+    [
+        ({"v_fat": 0.25}, "LFLS"),
+        ({"design": NutrientDesign(appetite={"hunger": {"fat": 2}})}, "HFLS"),
+    ],
+    ids=["fat is disliked", "hungry for fat"],
+)
+def test_a_worth_above_one_is_fitted_into_the_range_of_the_dips(bench, changed, option):
+    rig = bench(**changed)
+    rig.rig.hunger = rig.design.appetite.hunger
+    rig.train()
+    learned = coded(rig, option, "fat_value")
+    assert learned == approx(1, abs=0.1)
+    rig.take(option, size=0)
+    assert coded(rig, option, "fat_value") / learned == approx(1 - 0.35, abs=0.07)
+
+
 def test_an_idle_circuit_does_not_drift(bench):
     rig = bench()
     rates = rig.watch(Scene("interval"), 40.0)
