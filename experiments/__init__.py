@@ -11,6 +11,7 @@ from typing import Any
 _HOMES = {
     "run": "experiments.runner",
     "sweep": "experiments.sweeps",
+    "replay": "experiments.replaying.replayer",
     "plan_run": "experiments.plan",
     "load_run": "experiments.run_folder",
     "compare": "experiments.lesion.comparison",

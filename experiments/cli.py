@@ -10,6 +10,7 @@ from experiments.errors import InputError
 COMMANDS: dict[str, str] = {
     "run": "Simulate an experiment, check it against the reference, and write a run folder.",
     "compare": "Run a lesion or an intervention beside its control.",
+    "replay": "Put the circuit through recorded offers, choices and outcomes.",
     "sweep": "Run a grid of configurations, and write one summary table.",
 }
 """Each command's summary. Its code is the function `command` in `experiments.commands.<name>`."""
@@ -35,8 +36,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         app(arguments, exit_on_error=False, print_error=False)
     except (CycloptsError, InputError) as error:
         return _stop(f"error: {error}", error, status=2)
-    except OSError as error:
-        return _stop(f"error: {error}", error, status=1)
+    except (OSError, MemoryError, FloatingPointError) as error:
+        return _stop(f"error: {str(error) or 'out of memory'}", error, status=1)
     except KeyboardInterrupt as error:
         return _stop("interrupted", error, status=130)
     return 0

@@ -7,10 +7,27 @@ from pydantic import Field, SerializeAsAny, field_validator
 from circuits.interventions import Intervention
 from circuits.parameters import CircuitParameters, EngineParameters
 from rl_reference.tasks.animal import Animal, Learning, Lesion
-from rl_reference.tasks.settings import Settings
+from rl_reference.tasks.settings import Settings, setting
 
 MOST_TRIALS = 100_000
 MOST_SESSIONS = 100_000
+_YOURS = "assumed: the experimenter's to set"
+
+
+class Traces(Settings):
+    """What is recorded besides spikes."""
+
+    voltages: tuple[str, ...] = setting((), "populations whose potential is recorded", _YOURS)
+    units: int = setting(2, "units from each of those populations", _YOURS, ge=1)
+    first_trial: int = setting(1, "each session's first trial with voltages", _YOURS, ge=1)
+    trials: int = setting(10, "trials in a row with voltages", _YOURS, ge=1)
+    weights: bool = setting(False, "whether mean weights are kept after each trial", _YOURS)
+
+    @field_validator("voltages", mode="before")
+    @classmethod
+    def _may_be_text(cls, names: object) -> object:
+        """So that `--set traces.voltages=ofc,decision` needs no brackets or quotes."""
+        return [name.strip() for name in names.split(",")] if isinstance(names, str) else names
 
 
 class Configuration(Settings):
@@ -36,6 +53,7 @@ class Configuration(Settings):
     circuit: CircuitParameters = CircuitParameters()
     engine: EngineParameters = EngineParameters()
     interventions: tuple[Intervention, ...] = ()
+    traces: Traces = Traces()
 
     @field_validator("record", mode="before")
     @classmethod

@@ -1,5 +1,6 @@
 """The circuit's diagram, drawn from its pathway table."""
 
+import math
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -30,6 +31,10 @@ _IN_CHANNEL = {
     "gaba": (3.3, 0.6),
     "value": (4.3, 0.0),
 }
+_FURTHER_OUT = {"taste": 0.4, "value": 5.4}
+"""Where a third or later channel differs, so that its arrows pass the inner channels."""
+_BENDS = {("cue", "offer"): -0.15, ("cue", "decision"): 0.15}
+_BENDS_FURTHER_OUT = {"state": -0.35, "cue": 0.2}
 _BOX = (0.8, 0.34)
 _LINES: dict[str, dict[str, Any]] = {
     "excitatory": {"color": "0.25", "linewidth": 0.8},
@@ -62,8 +67,8 @@ def _places(anatomy: Anatomy) -> dict[str, Point]:
     for number, channel in enumerate(anatomy.channels):
         side, ring = (1, -1)[number % 2], number // 2
         for part, (x, outwards) in _IN_CHANNEL.items():
-            shift = 0.95 * ring if part == "value" else 0
-            places[f"{channel}_{part}"] = (x + min(shift, 1.9), side * (1 + 1.15 * ring + outwards))
+            x = _FURTHER_OUT.get(part, x) if ring else x
+            places[f"{channel}_{part}"] = (x, side * (1 + 1.15 * ring + outwards))
     names = [population.name for population in anatomy.populations]
     floor = min(places[name][1] for name in names if name in places) - 0.6
     others = [name for name in names if name not in places]
@@ -80,7 +85,7 @@ def _box(axes: Axes, name: str, cells: int, at: Point) -> FancyBboxPatch:
         corner, *_BOX, "round,pad=0,rounding_size=0.07", ec=colour, fc=(colour, 0.15)
     )
     axes.add_patch(box)
-    size = min(6.5, 92 / len(name))
+    size = min(6.5, 85 / len(name))
     axes.text(at[0], at[1] + 0.06, name, ha="center", va="center", size=size)
     axes.text(at[0], at[1] - 0.08, f"{cells:,} cells", ha="center", va="center", size=5.5, c="0.35")
     return box
@@ -101,8 +106,9 @@ def _arrow(
     if pathway.source == pathway.target:
         x, top = start[0], start[1] + _BOX[1] / 2
         start, end, bend, route = (x + 0.12, top), (x + 0.34, top), -1.5, {}
-    elif (pathway.source, pathway.target) == ("cue", "offer"):
-        bend = -0.15
+    elif pathway.taught_by and abs(end[1]) > 2:
+        bend = _BENDS_FURTHER_OUT.get(pathway.source, 0) * math.copysign(1, end[1])
+    bend = _BENDS.get((pathway.source, pathway.target), bend)
     head = "|-|,widthA=0,widthB=0.35" if pathway.receptor == "gaba" else "-|>"
     axes.add_patch(
         FancyArrowPatch(

@@ -7,6 +7,7 @@ from circuits.anatomy import Anatomy, anatomy
 from experiments.configuration import MOST_SESSIONS, Configuration
 from experiments.errors import InputError, suggestion
 from experiments.references import model_name, new_reference
+from experiments.traces import check_traces
 from rl_reference.tasks.protocol import Layout
 from rl_reference.tasks.rig import Rig, Task
 
@@ -34,6 +35,7 @@ def check_feasible(configuration: Configuration, task: Task) -> None:
     if configuration.interventions and configuration.agent != "circuit":
         raise InputError('interventions: they act on cells, so they need agent = "circuit"')
     _check_interventions(configuration, task)
+    check_traces(configuration, layout)
 
 
 def process_bytes(configuration: Configuration, layout: Layout) -> float:

@@ -1,6 +1,6 @@
 """The look of every figure. Nothing here touches pyplot or the user's matplotlib settings."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
 from io import BytesIO
 from itertools import cycle
@@ -10,6 +10,7 @@ from typing import Any, ParamSpec, TypeVar
 import matplotlib as mpl
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
@@ -94,6 +95,12 @@ def colours(names: Iterable[str]) -> dict[str, str]:
     taken = {COLOURS.get(name) for name in names}
     spare = cycle([colour for colour in _SPARE if colour not in taken] or _SPARE)
     return {name: COLOURS.get(name) or next(spare) for name in names}
+
+
+def add_key(figure: Figure, styles: Mapping[str, Mapping[str, Any]], columns: int = 6) -> None:
+    """A legend above the whole figure, from each label's line style."""
+    lines = [Line2D([], [], **style) for style in styles.values()]
+    figure.legend(lines, list(styles), loc="outside upper center", ncols=columns)
 
 
 def plain_log_ticks(axis: Axis) -> None:

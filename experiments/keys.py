@@ -82,7 +82,7 @@ def _place(inner: object, part: str, key: str) -> str | int:
 
 def flattened(table: Mapping[str, Any], prefix: str = "") -> Table:
     """`table` by dotted key."""
-    flat = {}
+    flat: Table = {}
     for key, value in table.items():
         if isinstance(value, list) and value and isinstance(value[0], Mapping):
             value = {str(number): item for number, item in enumerate(value, 1)}

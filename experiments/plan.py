@@ -1,6 +1,6 @@
 """A run that has been configured and checked, and the sessions that it is made of."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -53,11 +53,25 @@ class Session(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Replayed:
+    """The table that a replay's trials come from."""
+
+    source: str
+    digest: str
+    """Of its trials and the sessions' parameters."""
+    sessions: tuple[dict[str, str | int | float], ...]
+    """Each one's numbers, labels in the table, count of trials, and parameters."""
+    notes: tuple[str, ...]
+    """What was assumed, and what to be wary of."""
+
+
+@dataclass(frozen=True)
 class Plan:
     """An experiment with its configuration."""
 
     experiment: Experiment
     configuration: Configuration
+    replay: Replayed | None = None
 
     @cached_property
     def layout(self) -> Layout:
@@ -87,6 +101,10 @@ class Plan:
         if self.layout.cues_are_new:
             return [(session,) for sessions in by_animal for session in sessions]
         return by_animal
+
+    def of(self, sessions: Sequence[Session]) -> "Plan":
+        """All that it takes to run one of `sequences`. In a replay, each has its own."""
+        return self
 
     def changed(self, settings: Mapping[str, object]) -> Self:
         """This plan with some keys set anew."""

@@ -26,6 +26,11 @@ EXPERIMENTS = {
 }
 
 
+def deferred(name: str) -> Callable[..., Any]:
+    """The function "module:name", imported when called, so that simulating waits for no plots."""
+    return lambda *arguments: resolve_name(name)(*arguments)
+
+
 @dataclass(frozen=True)
 class Experiment:
     """A task, its defaults, and how a run of it is judged. Only `name` and `task` are needed."""
@@ -43,10 +48,12 @@ class Experiment:
     """Named sets of further defaults."""
     trial_columns: Callable[[pd.DataFrame, pd.DataFrame, Layout], pd.DataFrame] | None = None
     """From some trials, indexed by number, and their events: more columns, indexed alike."""
-    checks: Callable[[Run], list[Check]] = lambda run: []
-    behaviour: Callable[[Run], Mapping[str, float]] = lambda run: {}
+    checks: Callable[[Run], list[Check]] = deferred("experiments.any_experiment:checks")
+    behaviour: Callable[[Run], Mapping[str, float]] = deferred(
+        "experiments.any_experiment:behaviour"
+    )
     """A few numbers that describe the choices, for a sweep's summary."""
-    sections: Callable[[Run], list[Section]] = lambda run: []
+    sections: Callable[[Run], list[Section]] = deferred("experiments.any_experiment:sections")
     """The report's own sections, which stand between the checks and the configuration."""
 
 
@@ -54,8 +61,3 @@ def experiment_named(name: str) -> Experiment:
     if name not in EXPERIMENTS:
         raise unknown("experiment", name, EXPERIMENTS)
     return resolve_name(EXPERIMENTS[name])
-
-
-def deferred(name: str) -> Callable[..., Any]:
-    """The function "module:name", imported when called, so that simulating waits for no plots."""
-    return lambda *arguments: resolve_name(name)(*arguments)

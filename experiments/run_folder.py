@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -15,7 +16,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from experiments.checks import Check, checks_table, read_checks
 from experiments.configuration import Configuration
 from experiments.errors import InputError
-from experiments.plan import Plan
+from experiments.plan import Plan, Replayed
 from experiments.registry import EXPERIMENTS, Experiment, experiment_named
 from experiments.tables import read_csv
 from experiments.validation import validated
@@ -39,6 +40,7 @@ class Record(BaseModel):
     reference: str
     dictated: bool
     """Whether another run's choices were carried out."""
+    replay: Replayed | None = None
     trial_rows: int | None = None
     configuration: dict[str, Any]
     layout: Layout
@@ -69,6 +71,8 @@ class Run:
 
     @property
     def sessions(self) -> range:
+        if self.record.replay:
+            return range(1, len(self.record.replay.sessions) + 1)
         return range(1, self.configuration.animals * self.configuration.sessions + 1)
 
     @cached_property
@@ -119,6 +123,18 @@ class Run:
             raise InputError(f"{self.folder} is a run of the reference, which has no cells")
         return self._table("cells", session)
 
+    def voltages(self, session: int = 1) -> pd.DataFrame:
+        """Membrane potentials in mV, indexed by `time_s`, with a column for each watched unit."""
+        if not self.configuration.traces.voltages:
+            raise InputError(f"{self.folder} has no voltages: the key traces.voltages records them")
+        return self._table("voltages", session).set_index("time_s").rename(columns=int)
+
+    def weights(self, sessions: int | Iterable[int] | None = None) -> pd.DataFrame:
+        """The mean `weight` after each `trial`, by `pathway` and `source` and `target` pool."""
+        if not self.configuration.traces.weights:
+            raise InputError(f"{self.folder} has no weights: traces.weights = true records them")
+        return self._table("weights", sessions)
+
     def report(self) -> "Report":
         """The report, drawn afresh. Its `write(folder)` saves it."""
         from experiments.run_report import run_report
@@ -151,13 +167,15 @@ def load_run(folder: str | Path, experiment: Experiment | None = None) -> Run:
             f"the run in {folder} is not complete. Finish it: the same command, with --resume."
         )
     name = str(record.configuration.get("experiment"))
+    if record.replay:
+        experiment = resolve_name("experiments.replaying.definition:REPLAY")
     if experiment is None:
         known = name in EXPERIMENTS
         experiment = experiment_named(name) if known else Experiment(name, _no_task, _AnyDesign)
     with reading(folder / "run.json"):
         design = validated(experiment.design, record.configuration.get("task"), at="task")
         configuration = validated(Configuration, record.configuration | {"task": design})
-    return Run(folder, record, Plan(experiment, configuration))
+    return Run(folder, record, Plan(experiment, configuration, record.replay))
 
 
 def read_record(folder: Path) -> Record:

@@ -1,5 +1,7 @@
 """The parts of a run's report that every experiment has."""
 
+import math
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -52,22 +54,23 @@ def _circuit(run: Run) -> Section:
 @styled
 def _one_trial(run: Run) -> Figure:
     """Of the early trials, the last that paid most."""
-    events = run.events(1, ["trial", "phase", "time_s", "duration_s", "drop"]).query("trial <= 50")
+    events = run.events(1, ["trial", "phase", "time_s", "duration_s", "drop"])
+    events = events.query("trial <= 50 and phase != 'pause'")
     trial = events.groupby("trial")["drop"].sum()[::-1].idxmax()
     epochs = events[events["trial"] == trial]
     start_s, length_s = epochs["time_s"].min(), epochs["duration_s"].sum()
     spikes = run.spikes(1, until_s=start_s + length_s).query("time_s >= @start_s")
     trains = {unit: own.to_numpy() - start_s for unit, own in spikes.groupby("unit")["time_s"]}
     populations = run.units.query("animal == 1").groupby("population", sort=False)["unit"]
+    rows = min(_ROWS_EACH, populations.size().max())
+    pitch = rows + math.ceil(rows / 5)
     figure = new_figure(1.0 + 0.27 * len(populations))
     axes = figure.subplots()
     for place, (name, units) in enumerate(populations):
-        picked = units.iloc[
-            np.unique(np.linspace(0, len(units) - 1, _ROWS_EACH).round().astype(int))
-        ]
+        picked = units.iloc[np.unique(np.linspace(0, len(units) - 1, rows).round().astype(int))]
         own = [trains.get(unit, np.zeros(0)) for unit in picked]
-        draw_raster(axes, own, COLOURS.get(name, "0.3"), place * (_ROWS_EACH + 4), tick_pt=1)
-    middles = np.arange(len(populations)) * (_ROWS_EACH + 4) + _ROWS_EACH / 2
+        draw_raster(axes, own, COLOURS.get(name, "0.3"), place * pitch, tick_pt=20 / pitch)
+    middles = np.arange(len(populations)) * pitch + (rows - 1) / 2
     axes.set_yticks(middles, [name for name, _ in populations])
     axes.set(xlim=(0, length_s), xlabel=f"Time in trial {trial} (s)")
     stretches = epochs.groupby((epochs["phase"] != epochs["phase"].shift()).cumsum())
@@ -98,7 +101,9 @@ def _summary(run: Run) -> str:
         )
     if configuration.lesion.name != "sham":
         sentences.append(f"The lesion is {configuration.lesion.name}.")
-    if run.record.dictated:
+    if run.record.replay:
+        sentences.append(f"The offers, choices and outcomes are from {run.record.replay.source}.")
+    elif run.record.dictated:
         sentences.append("The choices are those of a paired intact animal.")
     if run.check_results:
         sentences.append(f"Checks: {tally(run.check_results)}.")

@@ -42,7 +42,7 @@ class PendingRun:
     @cached_property
     def intact(self) -> "PendingRun | None":
         """The run that must come first, since a lesion on one side leaves it the choices."""
-        if self.choices_from is not None or not self.plan.configuration.follows_sham:
+        if self.choices_from or self.plan.replay or not self.plan.configuration.follows_sham:
             return None
         plan = self.plan.changed({"lesion.name": "sham", "record": 0})
         return PendingRun(plan, self.folder / "intact", report=False)
@@ -51,7 +51,7 @@ class PendingRun:
         """Those with work left."""
         source = self.intact.folder if self.intact else self.choices_from
         folder, source = self.folder.resolve(), source and source.resolve()
-        jobs = (Job(self.plan, folder, sessions, source) for sessions in self.plan.sequences())
+        jobs = (Job(self.plan.of(each), folder, each, source) for each in self.plan.sequences())
         return [job for job in jobs if job.trials_left]
 
     def record(self) -> Record:
@@ -61,6 +61,7 @@ class PendingRun:
             backend=configuration.engine.backend if configuration.agent == "circuit" else None,
             reference=model_name(configuration, self.plan.layout),
             dictated=self.choices_from is not None or configuration.follows_sham,
+            replay=self.plan.replay,
             configuration=configuration.model_dump(mode="json"),
             layout=self.plan.layout,
             versions=_versions(),
@@ -73,8 +74,9 @@ class PendingRun:
             check_same(self.folder, identity(read_record(self.folder)), identity(self.record()))
         else:
             _write_record(self.record(), self.folder)
-        for name in (".", *SUBFOLDERS):
+        for name in SUBFOLDERS:
             (self.folder / name).mkdir(exist_ok=True)
+        for name in (".", *SUBFOLDERS, "voltages", "weights"):
             for draft in (self.folder / name).glob(f"{UNFINISHED}*"):
                 draft.unlink(missing_ok=True)
 
@@ -113,7 +115,11 @@ class PendingRun:
 
 def identity(record: Record) -> dict[str, Any]:
     """What an interrupted run and the command that resumes it must agree on."""
-    beside = {"dictated": record.dictated, "nutrispike": record.versions.get("nutrispike")}
+    beside: dict[str, object] = {
+        "dictated": record.dictated,
+        "nutrispike": record.versions.get("nutrispike"),
+    }
+    beside["replayed trials"] = record.replay and record.replay.digest
     return flattened(record.configuration) | beside
 
 

@@ -43,7 +43,7 @@ def run(
     plan = experiment if isinstance(experiment, Plan) else plan_run(experiment, **options)
     if choices_from is not None:
         _check_paired(plan, choices_from)
-    pending = PendingRun(plan, Path(), choices_from and choices_from.folder, report)
+    pending = PendingRun(plan, Path(), choices_from.folder if choices_from else None, report)
     wanted = identity(pending.record())
 
     def check_resumable(folder: Path) -> None:

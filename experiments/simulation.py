@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from circuits.anatomy import anatomy
 from experiments.activity import Activity, unit_table
 from experiments.events import Row, events_schema, judged
 from experiments.plan import Plan, Session
@@ -17,6 +18,7 @@ from experiments.progress import Ticket
 from experiments.recorder import Recorder
 from experiments.references import new_reference
 from experiments.session_files import SessionFiles
+from experiments.traces import tracing, watched_units
 from rl_reference.readout import Reference
 from rl_reference.tasks.protocol import Agent, Decision, Scene
 from rl_reference.tasks.rig import Epoch, Rig
@@ -87,7 +89,9 @@ class _Session:
             if earlier is not None:
                 self._circuit.restore_learned(earlier.learned("circuit"))
         agent = _Noting(self._circuit or self._reference(earlier))
-        dictated = job.choices_from and SessionFiles(job.choices_from, files.session).decisions()
+        dictated = None
+        if job.choices_from is not None:
+            dictated = SessionFiles(job.choices_from, files.session).decisions()
         self._rig = Rig(agent, dictated)
         self._decisions = dictated or agent.decisions
 
@@ -127,11 +131,14 @@ class _Session:
             units = unit_table(circuit.units, plan.configuration.record)
             activity, recorded = Activity(units), units["recorded"].to_numpy()
         schema = events_schema(plan.layout, activity.columns if circuit else ())
-        with self._files.streams(schema) as streams:
+        traces = tracing(plan.configuration, self._files, circuit)
+        with self._files.streams(schema) as streams, traces as trace:
             recorder = Recorder(plan, self._files.session, streams)
             for trial, row, epochs, events in self._trials():
                 if circuit is not None:
+                    trace(trial, self._rig.skipped_s)
                     unit, time_s = circuit.take_spikes()
+                    time_s += self._rig.skipped_s
                     rates = activity.measure(epochs, unit, time_s).tolist()
                     for event, own in zip(events, rates, strict=True):
                         event.update(zip(activity.columns, own, strict=True))
@@ -144,15 +151,18 @@ class _Session:
 
 
 def _circuit(plan: Plan, session: Session) -> CircuitAgent:
-    """The animal's circuit. Interventions are left out of training."""
+    """The animal's circuit. Interventions and voltages are left out of training."""
     from circuits.agent import CircuitAgent
 
     settings = plan.configuration
     parts = plan.layout, settings.traits, settings.circuit, settings.engine
     seed = plan.seed("wiring", session)
     interventions = () if session.number is None else settings.interventions
-    key = repr((parts, seed, interventions))
+    watched = []
+    if session.number is not None and settings.traces.voltages:
+        watched = watched_units(settings, anatomy(plan.layout, settings.circuit))
+    key = repr((parts, seed, interventions, watched))
     if key not in _built:
         _built.clear()
-        _built[key] = CircuitAgent(*parts, wiring_seed=seed, interventions=interventions)
+        _built[key] = CircuitAgent(*parts, seed, interventions, voltage_of=watched)
     return _built[key]

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
-from experiments.figures import colours, new_figure, styled
+from experiments.figures import add_key, colours, new_figure, styled
 from experiments.plan import Plan
 from experiments.report import Link, Plot, Report, Section, Table
 from experiments.run_report import counted
@@ -18,6 +17,11 @@ _COLUMNS = 3
 _PANELS = 12
 _MOST_LINES = 8
 _MOST_ROWS = 200
+_MARKS: dict[str, dict] = {
+    "passed": {"marker": "o"},
+    "failed": {"marker": "x", "markersize": 6},
+    "not judged": {"marker": "o", "markerfacecolor": "white"},
+}
 
 
 def sweep_report(
@@ -88,18 +92,8 @@ def _panels(x: pd.Series, lines: pd.Series, table: pd.DataFrame, verdicts: pd.Da
     if table.columns[0] in verdicts:
         key |= {verdict: {"color": "0.3", "ls": "", **mark} for verdict, mark in _MARKS.items()}
     if key:
-        handles = [Line2D([], [], **style) for style in key.values()]
-        figure.legend(
-            handles, list(key), loc="outside upper center", ncols=3 - (lines.str.len().max() > 36)
-        )
+        add_key(figure, key, columns=3 if lines.str.len().max() < 36 else 2)
     return figure
-
-
-_MARKS: dict[str, dict] = {
-    "passed": {"marker": "o"},
-    "failed": {"marker": "x", "markersize": 6},
-    "not judged": {"marker": "o", "markerfacecolor": "white"},
-}
 
 
 def _marks(axes: Axes, x: pd.Series, y: pd.Series, verdicts: pd.Series, colour: str) -> None:

@@ -8,6 +8,7 @@ import pandas as pd
 from experiments.checks import Check
 from experiments.nutrient.definition import VALUE_WINDOWS
 from experiments.nutrient.measures import (
+    OFFERS,
     Coding,
     choice_tenths,
     codings,
@@ -32,12 +33,15 @@ _BEYOND_CHANCE = 4
 
 
 def checks(run: Run) -> list[Check]:
-    found = list(_choice_checks(run))
+    return [*firing_checks(run), *_choice_checks(run)]
+
+
+def firing_checks(run: Run) -> list[Check]:
     if run.configuration.agent != "circuit":
-        return found
+        return []
     few = len(run.trials) < ENOUGH_TRIALS
     firing = [*_coding_checks(run), *_cell_checks(run)]
-    return [check.too_little_data(few, f"{ENOUGH_TRIALS} trials") for check in firing] + found
+    return [check.too_little_data(few, f"{ENOUGH_TRIALS} trials") for check in firing]
 
 
 def _coding_checks(run: Run) -> Iterator[Check]:
@@ -142,7 +146,7 @@ def _choice_checks(run: Run) -> Iterator[Check]:
     missed = run.trials["choice"].isna()
     few = (~missed).sum() < ENOUGH_CHOICES
     needs = f"{ENOUGH_CHOICES:,} choices, as from --sessions 12"
-    for offer in ("left", "first"):
+    for offer in OFFERS:
         tenths = choice_tenths(run.trials, offer)
         miss = (tenths["taken"] - tenths["reference"]).abs()
         name = (

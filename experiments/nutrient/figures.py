@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
-from experiments.figures import COLOURS, colours, new_figure, styled
+from experiments.figures import COLOURS, add_key, colours, new_figure, styled
 from experiments.firing import aligned, binned_rates
 from experiments.firing_figures import draw_psth, draw_raster, shade
 from experiments.nutrient.checks import CHOICE_TOLERANCE, GAIN_TOLERANCE
-from experiments.nutrient.measures import Coding, Kind, choice_tenths, liquid_in
+from experiments.nutrient.measures import OFFERS, Coding, Kind, choice_tenths, liquid_in
 from rl_reference.tasks.protocol import STEP_S
 
 RUNNING_OFFERS = 11
@@ -48,7 +47,7 @@ def choices_over_session(trials: pd.DataFrame, liquids: Sequence[str], agent: st
         axes.spines["left"].set_bounds(0, 1)
     rows[-1].set(xlabel="Trial", xlim=(0, trials["trial"].max() + 1))
     figure.supylabel("Share of its offers on which a liquid is chosen", size=8)
-    _key(figure, {f"{agent}'s choices": {"color": "0.5"}, "reference's probability": _DASHED})
+    add_key(figure, {f"{agent}'s choices": {"color": "0.5"}, "reference's probability": _DASHED})
     return figure
 
 
@@ -95,7 +94,7 @@ def rasters_and_psths(
     grid[0, 0].set(ylabel="Trials", xlim=_WINDOW_S)
     grid[1, 0].set(ylabel="Rate (Hz)", ylim=(0, None))
     styles = {label: {"color": "0.3", "ls": ls} for label, ls in zip(labels, "-:", strict=True)}
-    _key(figure, {name: {"color": colour} for name, colour in palette.items()} | styles)
+    add_key(figure, {name: {"color": colour} for name, colour in palette.items()} | styles)
     return figure
 
 
@@ -125,7 +124,7 @@ def against_reference(codings: Sequence[Coding], liquids: Sequence[str], shown: 
         scatter.set_xlabel(f"Reference's {coding.channel} {variable}")
         series.set_xlabel("Trial")
     dots_key = {name: {"color": c, "marker": "o", "ls": ""} for name, c in palette.items()}
-    _key(figure, dots_key | {"reference, scaled to Hz": _THIN})
+    add_key(figure, dots_key | {"reference, scaled to Hz": _THIN})
     return figure
 
 
@@ -142,7 +141,10 @@ def gains_across_liquids(codings: Sequence[Coding], worths: pd.DataFrame) -> Fig
         axes.bar(places, 2 * GAIN_TOLERANCE, 0.9, bottoms, color="0.88", zorder=0)
         axes.hlines(gains["worth"], places - 0.45, places + 0.45, **_THIN)
         axes.set_xticks(places, worths.index, rotation=45, ha="right", rotation_mode="anchor")
-        axes.set(title=coding.population, ylim=(0, 1.25 * worths.max(axis=None)))
+        axes.set(
+            title=coding.population.replace("_", "\n" if len(codings) > 4 else "_"),
+            ylim=(0, 1.25 * worths.max(axis=None)),
+        )
     row[0].set_ylabel("Gain, richest liquids = 1")
     return figure
 
@@ -150,7 +152,7 @@ def gains_across_liquids(codings: Sequence[Coding], worths: pd.DataFrame) -> Fig
 @styled
 def choice_frequencies(trials: pd.DataFrame) -> Figure:
     figure = new_figure(2.5, 5.2)
-    for axes, offer in zip(figure.subplots(1, 2), ("left", "first"), strict=True):
+    for axes, offer in zip(figure.subplots(1, 2), OFFERS, strict=True):
         tenths = choice_tenths(trials, offer)
         _diagonal(axes)
         axes.errorbar(
@@ -170,8 +172,3 @@ def _diagonal(axes: Axes) -> None:
     axes.fill_between(ends, ends - CHOICE_TOLERANCE, ends + CHOICE_TOLERANCE, color="0.9", lw=0)
     axes.plot(ends, ends, **_THIN)
     axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
-
-
-def _key(figure: Figure, styles: dict[str, dict]) -> None:
-    lines = [Line2D([], [], **style) for style in styles.values()]
-    figure.legend(lines, list(styles), loc="outside upper center", ncols=min(len(styles), 6))

@@ -14,6 +14,9 @@ from rl_reference.tasks.nutrient import NutrientDesign
 
 Kind = Literal["value", "dopamine"]
 
+OFFERS = ("left", "first")
+"""Two ways to tell the offers apart. A bias for the first would not show by side."""
+
 
 @dataclass(frozen=True)
 class Coding:
@@ -136,7 +139,7 @@ def explained(y: pd.Series, x: pd.Series | pd.DataFrame) -> float:
     return correlation(design @ np.linalg.lstsq(design, y)[0], y.to_numpy()) ** 2
 
 
-def choice_tenths(trials: pd.DataFrame, of: Literal["left", "first"]) -> pd.DataFrame:
+def choice_tenths(trials: pd.DataFrame, of: str) -> pd.DataFrame:
     """How often one offer was taken, in each tenth of the choices by the reference's odds on it."""
     made = trials.dropna(subset="choice")
     offer = made["left"] if of == "left" else liquid_in(made, "first")

@@ -8,15 +8,15 @@ from experiments.nutrient.measures import codings, design_of, worths
 from experiments.report import Plot, Section
 from experiments.run_folder import Run
 
-_SHOWN_TRIALS = 600
+SHOWN_TRIALS = 600
 """The figures of a single session go no further."""
 
 
 def sections(run: Run) -> list[Section]:
-    trials = run.trials.query("session == 1").head(_SHOWN_TRIALS)
+    trials = run.trials.query("session == 1").head(SHOWN_TRIALS)
     found = [_choices(run, trials)]
     if run.configuration.agent == "circuit":
-        found += [_firing(run, trials), _against_reference(run, trials)]
+        found += [firing(run, trials), against_reference(run, trials)]
     return found
 
 
@@ -39,7 +39,7 @@ def _choices(run: Run, trials: pd.DataFrame) -> Section:
     return Section("Choices", [over_session, frequencies])
 
 
-def _firing(run: Run, trials: pd.DataFrame) -> Section:
+def firing(run: Run, trials: pd.DataFrame) -> Section:
     units = run.units.query("animal == 1")
     units = units[units["population"].str.endswith(("_value", "_dopamine"))]
     spikes = run.spikes(1, units["unit"], until_s=trials["start_s"].max() + 60)
@@ -70,7 +70,7 @@ def _firing(run: Run, trials: pd.DataFrame) -> Section:
     return Section("Firing", plots)
 
 
-def _against_reference(run: Run, trials: pd.DataFrame) -> Section:
+def against_reference(run: Run, trials: pd.DataFrame) -> Section:
     populations = [coding for coding in codings(run) if len(coding.windows)]
     last = min(len(trials), design_of(run).block_trials + 40)
     plots = [
