@@ -36,5 +36,6 @@ def binned_rates(
         np.sort(spikes_s), np.add.outer(events.to_numpy(), edges) - _ROUNDING_S
     )
     middles = pd.Index((edges[:-1] + bin_s / 2).round(9), name="time_s")
-    rates = pd.DataFrame(np.diff(before) / bin_s / units, index=events.index, columns=middles)
-    return rates.where(events.notna(), axis=0)
+    rates = np.diff(before) / (bin_s * units)
+    rates[events.isna().to_numpy()] = np.nan
+    return pd.DataFrame(rates, events.index, middles, copy=False)

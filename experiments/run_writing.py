@@ -4,6 +4,7 @@ import platform
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
+from hashlib import sha256
 from importlib.metadata import version
 from itertools import islice
 from pathlib import Path
@@ -11,6 +12,8 @@ from typing import Any
 
 import pandas as pd
 
+import circuits
+import rl_reference
 from experiments.checks import write_checks
 from experiments.errors import InputError
 from experiments.keys import flattened
@@ -23,6 +26,8 @@ from experiments.simulation import Job
 from experiments.tables import write_csv
 
 _PACKAGES = ("nutrispike", "brian2", "numba", "numpy", "pandas", "pyarrow", "scipy")
+_DECISIVE = ("nutrispike", "brian2", "numpy", "model_source")
+"""With another version of these, a resumed run would silently mix two kinds of session."""
 _ROWS_AT_ONCE = 200
 
 
@@ -115,10 +120,8 @@ class PendingRun:
 
 def identity(record: Record) -> dict[str, Any]:
     """What an interrupted run and the command that resumes it must agree on."""
-    beside: dict[str, object] = {
-        "dictated": record.dictated,
-        "nutrispike": record.versions.get("nutrispike"),
-    }
+    beside: dict[str, object] = {name: record.versions.get(name) for name in _DECISIVE}
+    beside["dictated"] = record.dictated
     beside["replayed trials"] = record.replay and record.replay.digest
     return flattened(record.configuration) | beside
 
@@ -134,7 +137,12 @@ def check_same(folder: Path, was: Mapping[str, Any], now: Mapping[str, Any]) -> 
 
 @cache
 def _versions() -> dict[str, str]:
-    return {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
+    source = sha256()
+    for package in (circuits, rl_reference):
+        for path in sorted(Path(package.__path__[0]).rglob("*.py")):
+            source.update(path.read_bytes())
+    own = {"python": platform.python_version(), "model_source": source.hexdigest()[:12]}
+    return own | {name: version(name) for name in _PACKAGES}
 
 
 def _trial_parts(sessions: list[SessionFiles], columns: list[str]) -> Iterator[pd.DataFrame]:

@@ -17,9 +17,9 @@ class RunOptions:
     preset: str | None = None
     """ya or ym (the default), for the nutrient task."""
     lesion: str | None = None
-    """sham, no-value, slow-critic, mixed or ofc."""
+    """sham, no-value, slow-critic, mixed, ofc or, for the reference, ofc-clock."""
     animals: int | None = None
-    """Animals, each with its own wiring."""
+    """Animals, each with its own wiring. Default: 1, or 8 for compare."""
     sessions: int | None = None
     """Sessions for each animal. Default: 1."""
     trials: int | None = None

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from experiments.checks import Check
+from experiments.lesion.statistics import correlation
 from experiments.nutrient.definition import VALUE_WINDOWS
 from experiments.nutrient.measures import (
     OFFERS,
     Coding,
     choice_tenths,
     codings,
-    correlation,
     design_of,
     explained,
     value_windows,

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.optimize import nnls
 
 from experiments.activity import Floats
+from experiments.lesion.statistics import correlation
 from experiments.nutrient.definition import VALUE_WINDOWS
 from experiments.run_folder import Run
 from rl_reference.tasks.nutrient import NutrientDesign
@@ -124,13 +125,6 @@ def _window(trials: pd.DataFrame, window: str, names: dict[str, str]) -> pd.Data
     columns = {new: trials[old].astype(float) for new, old in names.items()}
     liquid = liquid_in(trials, window)
     return trials[["session", "trial"]].assign(window=window, liquid=liquid, **columns).dropna()
-
-
-def correlation(x: Floats, y: Floats) -> float:
-    """Pearson's r, or NaN where either does not vary."""
-    if len(x) < 3 or not np.ptp(x) > 0 or not np.ptp(y) > 0:
-        return np.nan
-    return float(np.corrcoef(x, y)[0, 1])
 
 
 def explained(y: pd.Series, x: pd.Series | pd.DataFrame) -> float:

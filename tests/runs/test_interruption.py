@@ -166,7 +166,11 @@ def test_resuming_stops_the_workers_that_a_killed_command_left(tmp_path):
             old.count_trial()
 
 
-def test_resume_refuses_another_configuration(reference_run):
+def test_resume_refuses_another_configuration_or_an_edited_model(reference_run):
     folder = reference_run(trials=5).folder
     with pytest.raises(InputError, match="it has seed = 1, and this command has 2"):
         reference_run(trials=5, seed=2, out=folder, resume=True)
+    path = folder / "run.json"
+    path.write_text(path.read_text().replace('"model_source": "', '"model_source": "edited'))
+    with pytest.raises(InputError, match="it has model_source = 'edited"):
+        reference_run(trials=5, out=folder, resume=True)
