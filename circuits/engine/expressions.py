@@ -6,6 +6,8 @@ What depends only on constants is worked out here, in Python, and reaches the ke
 import ast
 import operator
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol, TypeAlias
 
 import brian2
@@ -14,11 +16,24 @@ from brian2.core.functions import DEFAULT_FUNCTIONS
 
 from circuits.engine import internals, mathematics
 from circuits.engine.kernel import Kernel
+from circuits.engine.memory import Span
 from circuits.engine.noise import Stream
 from circuits.engine.values import BOOL, F32, F64, FLOATS, I32, I64, Value
 
-Number: TypeAlias = Value | np.generic
 
+@dataclass(frozen=True)
+class Either:
+    """One of two constants, such as `exp(-dt * int(not_refractory) / tau)`."""
+
+    condition: Value
+    then: Any
+    otherwise: Any
+
+
+Number: TypeAlias = Value | Either | np.generic
+
+ZERO, ONE = np.int64(0), np.int64(1)
+"""As literals, these two are part of the code. All other numbers are data."""
 BUILT_IN = {id(function): name for name, function in DEFAULT_FUNCTIONS.items()}
 OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -52,6 +67,7 @@ class Scope(Protocol):
     kernel: Kernel
     runner: internals.Runner
     real: str
+    span: Span
 
     def __getitem__(self, name: str) -> Number: ...
 
@@ -62,20 +78,20 @@ class Scope(Protocol):
 def evaluate(node: ast.expr, scope: Scope) -> Number:
     match node:
         case ast.Constant(value=number):
-            return np.asarray(number)[()]  # type: ignore[return-value]
+            return {"0": ZERO, "1": ONE}.get(repr(number), constant(number))
         case ast.Name(id=name):
             return scope[name]
         case ast.UnaryOp(op=ast.Not(), operand=operand):
+            return _apply(ast.Eq, evaluate(operand, scope), ZERO, scope)
+        case ast.UnaryOp(op=ast.UAdd(), operand=operand):
+            return evaluate(operand, scope)
+        case ast.UnaryOp(op=ast.USub(), operand=operand):
             x = evaluate(operand, scope)
-            return ~x.to(BOOL) if isinstance(x, Value) else np.logical_not(x)
-        case ast.UnaryOp(op=sign, operand=operand):
-            x = _countable(evaluate(operand, scope))
-            return -x if isinstance(sign, ast.USub) else x
-        case ast.BinOp(left=left, op=ast.Pow(), right=ast.Constant(value=int() | float() as n)) if (
-            n in range(1, 17)
-        ):
-            x = _countable(evaluate(left, scope))
-            return mathematics.whole_power(x, int(n))
+            return (
+                -_in_kernel([x], scope)[0] if (known := _fold(operator.neg, [x])) is None else known
+            )
+        case ast.BinOp(left=left, op=ast.Pow(), right=right):
+            return _power(left, right, scope)
         case (
             ast.BinOp(left=left, op=op, right=right)
             | ast.Compare(left=left, ops=[op], comparators=[right])
@@ -91,34 +107,68 @@ def evaluate(node: ast.expr, scope: Scope) -> Number:
     raise NotImplementedError(f"it uses the expression '{ast.unparse(node)}'")
 
 
+def constant(number: Any) -> Any:
+    return np.asarray(number)[()]
+
+
 def as_value(number: Number, kind: str, kernel: Kernel) -> Value:
-    return number.to(kind) if isinstance(number, Value) else kernel.parameter(number.item(), kind)
-
-
-def _countable(number: Number) -> Any:
-    """True and False count as 1 and 0 in arithmetic, and small integers widen, as in C."""
+    if isinstance(number, Either):
+        then, otherwise = (as_value(x, kind, kernel) for x in (number.then, number.otherwise))
+        return number.condition.where(then, otherwise)
     if isinstance(number, Value):
-        return number if number.kind in (I64, *FLOATS) else number.to(I32)
-    return np.int64(number) if isinstance(number, np.bool_) else number
+        return number.to(kind)
+    make = kernel.constant if number is ZERO or number is ONE else kernel.parameter
+    return make(number, kind)  # type: ignore[arg-type]
 
 
-def _in_kernel(numbers: list[Number], scope: Scope, floats: bool = False) -> list[Value]:
+def _fold(function: Callable[..., Any], numbers: list[Any]) -> Number | None:
+    """The result, if Python can work it out. True and False count as 1 and 0, as in C."""
+    conditions = {each.condition for each in numbers if isinstance(each, Either)}
+    if len(conditions) > 1 or any(isinstance(each, Value) for each in numbers):
+        return None
+
+    def result(side: str) -> Any:
+        with np.errstate(all="ignore"):
+            return constant(function(*(getattr(x, side, x) + 0 for x in numbers)))
+
+    return (
+        Either(conditions.pop(), result("then"), result("otherwise"))
+        if conditions
+        else result("then")
+    )
+
+
+def _in_kernel(numbers: list[Any], scope: Scope, floats: bool = False) -> list[Value]:
     """Constants and times take the type of the variables beside them, so float32 stays float32."""
     kinds = {each.kind for each in numbers if isinstance(each, Value)}
+    constants = [getattr(each, "then", each) for each in numbers if not isinstance(each, Value)]
     if F64 in kinds and F32 not in kinds:
         kind = F64
-    elif floats or kinds & set(FLOATS) or any(isinstance(each, np.floating) for each in numbers):
+    elif floats or kinds & set(FLOATS) or any(isinstance(each, np.floating) for each in constants):
         kind = scope.real
     else:
-        small = all(isinstance(each, Value) or abs(each.item()) < 2**31 for each in numbers)
+        small = all(abs(int(each)) < 2**31 for each in constants)
         kind = I32 if small and I64 not in kinds else I64
     return [as_value(each, kind, scope.kernel) for each in numbers]
 
 
+def _power(base: ast.expr, exponent: ast.expr, scope: Scope) -> Number:
+    match base, exponent:
+        case _, ast.Constant(value=int() | float() as n) if n in range(1, 17):
+            x = evaluate(base, scope)
+            power = partial(mathematics.whole_power, exponent=int(n))
+            return power(*_in_kernel([x], scope)) if (known := _fold(power, [x])) is None else known
+        case ast.Call(func=ast.Name(id="exp"), args=[argument]), _:
+            # sympy turns exp(a / 18) into exp(a)**(1 / 18), which is slow and underflows.
+            return _call("exp", [evaluate(ast.BinOp(argument, ast.Mult(), exponent), scope)], scope)
+    return _apply(ast.Pow, evaluate(base, scope), evaluate(exponent, scope), scope)
+
+
 def _apply(op: type, a: Number, b: Number, scope: Scope) -> Number:
-    if not isinstance(a, Value) and not isinstance(b, Value):
-        with np.errstate(all="ignore"):
-            return OPERATORS[op](_countable(a), _countable(b))
+    if (known := _fold(OPERATORS[op], [a, b])) is not None:
+        return known
+    if op is ast.Div and isinstance(b, Either):
+        return _apply(ast.Mult, a, _apply(ast.Div, np.float64(1), b, scope), scope)
     return ON_VALUES[op](*_in_kernel([a, b], scope, floats=op in (ast.Div, ast.Pow)))
 
 
@@ -132,19 +182,23 @@ def _call(name: str, arguments: list[Number], scope: Scope) -> Number:
     if built_in in ("rand", "randn", "poisson"):
         stream, cell = scope.next_draw()
         if built_in == "poisson":
-            return stream.poisson(cell, as_value(arguments[0], F64, kernel))
+            mean = as_value(arguments[0], F64, kernel)
+            return stream.poisson(cell, scope.span.only(mean > 0).where(mean, 0))
         draw = stream.uniform(cell, scope.real) if built_in == "rand" else stream.normal(cell)
         return draw.to(scope.real)
     lowered = (mathematics.OF_FLOATS | mathematics.OF_ANY_NUMBERS).get(built_in or "")
     if lowered is None:
         raise NotImplementedError(f"it calls '{name}', which is not one of Brian2's own functions")
-    if not any(isinstance(each, Value) for each in arguments):
-        with np.errstate(all="ignore"):
-            return np.asarray(function.pyfunc(*arguments))[()]  # type: ignore[return-value]
+    if (known := _fold(function.pyfunc, arguments)) is not None:
+        return known
     if built_in == "timestep":
         return lowered(*(as_value(each, F64, kernel) for each in arguments))
     if built_in == "int" and isinstance(arguments[0], Value):
-        return lowered(arguments[0])
+        x = arguments[0]
+        return Either(x, ONE, ZERO) if x.kind == BOOL else lowered(x)
+    if built_in in mathematics.EXPONENTIALS:
+        # A difference of times needs float64, but the decay over it does not.
+        return lowered(as_value(arguments[0], scope.real, kernel))
     return lowered(*_in_kernel(arguments, scope, floats=built_in in mathematics.OF_FLOATS))
 
 

@@ -14,7 +14,7 @@ def state_update(code: Code) -> None:
 
 def threshold(code: Code) -> None:
     kernel = code.kernel
-    events = kernel.array(code.runner.events)
+    events = code.array_of(code.runner.events)
     count = kernel.cell(kernel.constant(0, I64))
     for cells in code.everywhere():
         _append(events, count, cells.span, cells.span.only(cells.value("_cond", BOOL)))
@@ -32,8 +32,8 @@ def reset(code: Code) -> None:
 
 def summed_variable(code: Code) -> None:
     kernel, options = code.kernel, code.runner.options
-    total = kernel.array(options["_target_var"].get_value())
-    targets = kernel.array(options["_index_var"].get_value())
+    total = code.array_of(options["_target_var"])
+    targets = code.array_of(options["_index_var"])
     own = total.starting_at(kernel.parameter(options["_target_start"]))
     for cell in kernel.range(0, code.size(options["_target_size_name"])):
         own[cell] = 0
@@ -70,10 +70,10 @@ def _append(events: Array, count: Cell, span: Span, fired: Value) -> None:
     """Add the cells that fired to the list."""
     kernel, bits = fired.kernel, fired.packed()
     if span.lanes > 1 and processor().has("avx512vl"):
-        # No branch to mispredict. The lanes past the last spike land in the list's unused part.
+        # No branch to mispredict. The lanes past the last spike land in unused places.
         blank = kernel.constant(0, I32).spread(span.lanes)
         cells = span.numbers().intrinsic("experimental.vector.compress", fired, blank)
-        events[Span(count.get(), span.lanes, span.mask)] = cells
+        events[span.moved_to(count.get())] = cells
         count.set(count.get() + bits.intrinsic("ctpop"))
         return
     left, going = kernel.cell(bits), kernel.cell(bits.differs(0))

@@ -6,25 +6,26 @@ from typing import Any
 import numpy as np
 
 from circuits.engine.errors import UnsupportedError
+from circuits.engine.workspace import PADDING
 
 HEADER = 2  # the longest delay, and a checksum of the delays and time step
 
 
 def history_of(pathway: Any, delay_steps: np.ndarray, n_cells: int) -> np.ndarray:
-    """A ring with a row for each recent step: the cells that fired, their number, and the step.
+    """A ring with a row for each recent step: the step, how many cells fired, and which.
 
     It is kept as a variable of the Synapses, so that `Network.store` and `restore` cover it.
     """
     variables, name = pathway.synapses.variables, _name(pathway)
     longest_delay = int(delay_steps.max())
-    checksum = zlib.crc32(delay_steps, zlib.crc32(np.float64(pathway.clock.dt_).tobytes()))
+    checksum = zlib.crc32(np.r_[delay_steps, pathway.clock.dt_].tobytes())
     if name not in variables:
         variables.add_dynamic_array(name, size=0, dtype=np.int32)
-    variable, width = variables[name], n_cells + 2
+    variable, width = variables[name], 2 + n_cells + PADDING
     header = [longest_delay, checksum >> 1]
     if (stored := variable.get_value())[:HEADER].tolist() != header:
         now = pathway.clock.variables["timestep"].get_value()[0]
-        counts, steps = stored[HEADER:].reshape(-1, width)[:, -2:].T
+        steps, counts = stored[HEADER:].reshape(-1, width)[:, :2].T
         if stored.size and counts[(steps < now) & (steps + stored[0] >= now)].any():
             raise UnsupportedError.naming(
                 pathway.name, "its delays or time step changed while spikes were on their way"

@@ -5,6 +5,7 @@ which each object would generate code for a target, is replaced by taking down i
 """
 
 import inspect
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,13 +14,14 @@ from typing import Any
 import brian2
 import numpy as np
 from brian2.codegen.statements import Statement
-from brian2.codegen.translation import analyse_identifiers, make_statements
+from brian2.codegen.translation import get_identifiers_recursively, make_statements
 from brian2.core.base import BrianObject
 from brian2.core.variables import ArrayVariable
 from brian2.devices.device import RuntimeDevice
 from brian2.equations.unitcheck import check_units_statements
 from brian2.groups.group import CodeRunner
 from brian2.input.timedarray import _find_K
+from brian2.parsing.statements import parse_statement
 from brian2.synapses.synapses import SynapticPathway
 
 from circuits.engine import history
@@ -50,13 +52,11 @@ class Runner:
         return self.variables[name].get_value()
 
     @property
-    def events(self) -> np.ndarray:
+    def events(self) -> ArrayVariable:
         """The cells with an event in this step, with their number in the last element."""
         if self.template == "synapses":
-            return self.source.source.variables[self.source.eventspace_name].get_value()
-        return self.options.get(
-            "eventspace_variable", self.variables.get("_spikespace")
-        ).get_value()
+            return self.source.source.variables[self.source.eventspace_name]
+        return self.options.get("eventspace_variable", self.variables.get("_spikespace"))
 
     @property
     def used_indices(self) -> dict[str, ArrayVariable]:
@@ -189,7 +189,7 @@ def _refuse_if_foreign(each: BrianObject) -> None:
 
 def _take_down(source: Any, stable_name: str, namespace: Mapping[str, Any]) -> list[Runner]:
     source.update_abstract_code(run_namespace=namespace)
-    code, group = source.abstract_code, source.group
+    code, group = _noise_in_order(source.abstract_code), source.group
     if not code.strip() and source.template == "stateupdate":
         return []
     if source.template == "synapses" and not source.synapses._connect_called:
@@ -198,9 +198,13 @@ def _take_down(source: Any, stable_name: str, namespace: Mapping[str, Any]) -> l
     known = {**group.variables, **(own or {})}
     indices = group.variables.indices.copy()
     indices.update(own.indices if own else {})
-    _, used, unknown = analyse_identifiers(code, known, recursive=True)
+    parsed = [parse_statement(line) for line in re.split("[;\n]", code) if line.strip()]
+    temporary = {name for name, op, *_ in parsed if op == "=" and name not in known}
+    names = get_identifiers_recursively(
+        [f"{name} + ({value})" for name, _, value, _ in parsed], known
+    )
     used_here = group.resolve_all(
-        sorted(used | unknown), namespace, user_identifiers=set(), additional_variables=own
+        sorted(names - temporary), namespace, user_identifiers=set(), additional_variables=own
     )
     guards = {}
     for name, variable in list(used_here.items()):
@@ -230,6 +234,13 @@ def _take_down(source: Any, stable_name: str, namespace: Mapping[str, Any]) -> l
             frozenset(used_here) - set(known),
         )
     ]
+
+
+def _noise_in_order(code: str) -> str:
+    """Brian2 lists noise terms in an order that changes from one process to the next."""
+    draw = re.compile(r"^xi\w* = .*randn\(\)$", re.MULTILINE)
+    in_order = iter(sorted(draw.findall(code)))
+    return draw.sub(lambda _: next(in_order), code)
 
 
 def _float_type(variables: Mapping[str, Any]) -> np.dtype:

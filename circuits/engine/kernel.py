@@ -48,8 +48,9 @@ class Kernel:
         self._count = 0
         self._slots: list[bytes] = []
         self._arrays: dict[int, Array] = {}
+        self._floats: dict[tuple[int, str], tuple[float, Value]] = {}
         self._definitions: dict[str, str] = {}
-        self._callees: list[Function] = []
+        self._kept: list[np.ndarray] = []
 
     def emit(self, instruction: str) -> None:
         self._body.append(instruction)
@@ -72,19 +73,31 @@ class Kernel:
 
     def run(self, function: Function) -> None:
         """Call another kernel."""
-        self._callees.append(function)
+        self.keep(function.arrays)
         self._definitions |= function.definitions
         self.emit(f"call void @{function.name}({self.array(function.table).address})")
+
+    def keep(self, arrays: list[np.ndarray]) -> None:
+        """Keep alive memory that the kernel reaches through other tables."""
+        self._kept += arrays
 
     def constant(self, number: float, kind: str) -> Value:
         """A number that is part of the code."""
         return Value(self, literal(number, kind), kind)
 
     def parameter(self, number: float, kind: str = I64) -> Value:
-        """A number that is read from the table."""
+        """A number that is read from the table. The same object is given one place there.
+
+        Floats are read where they are used, which is free, and spares the vector registers.
+        """
         if kind == BOOL:
             return self.parameter(bool(number)).to(BOOL)
-        return self._slot(np.array(number, DTYPES[kind]).tobytes(), kind)
+        content = np.array(number).astype(DTYPES[kind]).tobytes()
+        if kind not in FLOATS:
+            return self._slot(content, kind)
+        if (id(number), kind) not in self._floats:
+            self._floats[id(number), kind] = number, self._slot(content, kind)
+        return self.compute(f"load {kind}, ptr {self._floats[id(number), kind][1].ref}.at", kind)
 
     def array(self, data: np.ndarray) -> Array:
         """Access to a numpy array's own memory."""
@@ -115,9 +128,13 @@ class Kernel:
             for each in operands
         ]
 
+    def constants(self, numbers: np.ndarray, kind: str) -> Value:
+        """A number for each lane that is part of the code."""
+        listed = ", ".join(str(self.constant(number, kind)) for number in numbers)
+        return Value(self, f"<{listed}>", kind, len(numbers))
+
     def lane_numbers(self, lanes: int) -> Value:
-        numbers = ", ".join(f"i32 {lane}" for lane in range(lanes))
-        return Value(self, f"<{numbers}>" if lanes > 1 else "0", I32, lanes)
+        return self.constants(np.arange(lanes), I32) if lanes > 1 else self.constant(0, I32)
 
     @contextmanager
     def on_entry(self) -> Iterator[None]:
@@ -150,21 +167,21 @@ class Kernel:
             position.set(here + step)
             going.set(position.get() < last)
 
-    def spans(self, size: Value, lanes: int) -> Iterator[Span]:
-        """Cover 0 to `size`: a loop over whole vectors, then one masked vector for the rest."""
-        whole = size & -lanes
+    def spans(self, size: Value, lanes: int, padded: bool = False) -> Iterator[Span]:
+        """Cover 0 to `size` in vectors. Unless the arrays are padded, the last one is masked."""
+        size = size.to(I64)
+        whole = size if padded else size & -lanes
         for start in self.range(0, whole, lanes):
-            yield Span(start, lanes)
-        if lanes > 1:
+            yield Span(start, lanes, stop=size if padded else None)
+        if lanes > 1 and not padded:
             with self.when(whole < size):
                 yield Span(whole, lanes, self.lane_numbers(lanes) < (size - whole).to(I32))
 
     def finish(self) -> Function:
         body = "\n".join([*self._entry, *self._body, "ret void"])
         name = "kernel_" + hashlib.sha256(body.encode()).hexdigest()[:24]
-        text = f"define void @{name}(ptr noalias readonly %table) #0 {{\n{body}\n}}"
-        arrays = [array.data for array in self._arrays.values()]
-        arrays += [array for callee in self._callees for array in callee.arrays]
+        text = f"define void @{name}(ptr %table) #0 {{\n{body}\n}}"
+        arrays = self._kept + [array.data for array in self._arrays.values()]
         table = np.frombuffer(b"".join(self._slots), np.int64).copy()
         return Function(name, self._definitions | {name: text}, table, arrays)
 

@@ -15,9 +15,9 @@ import llvmlite.binding as llvm
 from platformdirs import user_cache_path
 
 from circuits.engine.kernel import Function, Kernel
-from circuits.engine.values import DTYPES, I32
+from circuits.engine.values import I32
 
-ATTRIBUTES = 'attributes #0 = { noinline nounwind "min-legal-vector-width"="512" }'
+ATTRIBUTES = 'attributes #0 = { alignstack=64 noinline nounwind "min-legal-vector-width"="512" }'
 FLUSH_SUBNORMALS = 0x8040  # the flush-to-zero and denormals-are-zero bits of x86's MXCSR
 
 
@@ -29,13 +29,18 @@ class Processor:
     def has(self, feature: str) -> bool:
         return f"+{feature}" in self.features.split(",")
 
-    def lanes(self, kind: str) -> int:
-        """How many numbers of a kind one loop pass handles."""
-        return (64 if self.has("avx512f") else 32) // DTYPES[kind].itemsize
+    @property
+    def lanes(self) -> int:
+        """How many elements one pass of a loop handles: one register of float32, two of float64."""
+        return 16 if self.has("avx512f") else 8
+
+
+def processor() -> Processor:
+    return _host()
 
 
 @cache
-def processor() -> Processor:
+def _host() -> Processor:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     return Processor(llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten())

@@ -20,26 +20,17 @@ def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
 
 
 def exp(x: Value) -> Value:
-    """exp(x) = 2**n exp(r) with a small r. The C library's would take the lanes one at a time."""
-    integer, mantissa_bits, bias, limit = (
-        (I32, 23, 127, 110.0) if x.kind == F32 else (I64, 52, 1023, 760.0)
-    )
-    x = x.at_least(-limit).at_most(limit)
-    n = (x * math.log2(math.e)).intrinsic("rint")
-    r = x - n * LN2_HIGH - n * LN2_LOW
-    # Two halves, so that overflow and underflow happen in the multiplication, as they should.
-    whole = n.to(I32) + 2 * bias
-    halves = (whole >> 1, whole - (whole >> 1))
-    first, second = ((half.to(integer) << mantissa_bits).bits_as(x.kind) for half in halves)
-    return (r * _exprel_series(r) + 1) * first * second
+    return _exponential(x)[0]
 
 
 def exprel(x: Value) -> Value:
-    return (absolute(x) < 0.35).where(_exprel_series(x), (exp(x) - 1) / x.at_most(1e30))
+    whole, small, series = _exponential(x)
+    return small.where(series, (whole - 1) / x.at_most(1e30))
 
 
 def expm1(x: Value) -> Value:
-    return (absolute(x) < 0.35).where(x * _exprel_series(x), exp(x) - 1)
+    whole, small, series = _exponential(x)
+    return small.where(x * series, whole - 1)
 
 
 def tanh(x: Value) -> Value:
@@ -61,7 +52,7 @@ def clip(x: Value, low: Value, high: Value) -> Value:
 
 def timestep(t: Value, dt: Value) -> Value:
     t, dt = t.to(F64), dt.to(F64)
-    return ((t + 1e-3 * dt) / dt).to(I64)
+    return (t * (1 / dt) + 1e-3).to(I64)
 
 
 def modulo(a: Value, b: Value) -> Value:
@@ -102,16 +93,28 @@ def _fused(a: Value, b: Value, c: Value) -> Value:
     return a.intrinsic("fmuladd", b, c)
 
 
-def _exprel_series(x: Value) -> Value:
-    """(exp(x) - 1) / x, to the type's precision for |x| up to 0.35."""
-    return polynomial(x, [1 / math.factorial(n + 1) for n in range(7 if x.kind == F32 else 13)])
+def _exponential(x: Value) -> tuple[Value, Value, Value]:
+    """exp(x) as 2**n exp(r) with a small r; whether n is 0; and (exp(r) - 1) / r.
+
+    The C library would take the lanes one at a time.
+    """
+    integer, mantissa_bits, bias, limit, n_terms = (
+        (I32, 23, 127, 110.0, 7) if x.kind == F32 else (I64, 52, 1023, 760.0, 13)
+    )
+    x = x.at_least(-limit).at_most(limit)
+    n = (x * math.log2(math.e)).intrinsic("rint")
+    r = x - n * LN2_HIGH - n * LN2_LOW
+    series = polynomial(r, [1 / math.factorial(k + 1) for k in range(n_terms)])
+    # Two halves, so that overflow and underflow happen in the multiplication, as they should.
+    biased = n.to(I32) + 2 * bias
+    halves = (biased >> 1, biased - (biased >> 1))
+    first, second = ((half.to(integer) << mantissa_bits).bits_as(x.kind) for half in halves)
+    return (r * series + 1) * first * second, n.equals(0), series
 
 
+EXPONENTIALS = {"exp": exp, "expm1": expm1, "exprel": exprel, "tanh": tanh}
 OF_FLOATS: dict[str, Callable[..., Value]] = {
-    "exp": exp,
-    "expm1": expm1,
-    "exprel": exprel,
-    "tanh": tanh,
+    **EXPONENTIALS,
     **{name: partial(Value.intrinsic, name=name) for name in ("sqrt", "floor", "ceil")},
     **{
         name: partial(from_c_library, name.replace("arc", "a"))
@@ -123,5 +126,5 @@ OF_ANY_NUMBERS: dict[str, Callable[..., Value]] = {
     "sign": sign,
     "clip": clip,
     "timestep": timestep,
-    "int": lambda x: x.to(I32) if x.kind == "i1" else x.to(I64),
+    "int": partial(Value.to, kind=I64),
 }

@@ -17,12 +17,20 @@ class Span:
     start: Value
     lanes: int = 1
     mask: Value | None = None
+    stop: Value | None = None
+    """Lanes from this element on are padding: they touch memory, but stand for nothing."""
 
     def numbers(self) -> Value:
         return self.start.to(I32) + self.start.kernel.lane_numbers(self.lanes)
 
+    def moved_to(self, start: Value) -> Span:
+        return Span(start, self.lanes, self.mask)
+
     def only(self, condition: Value) -> Value:
+        """The condition, but false in the lanes that stand for no element."""
         condition = condition.spread(self.lanes)
+        if self.stop is not None:
+            condition &= self.numbers() < self.stop.to(I32)
         return condition if self.mask is None else condition & self.mask
 
 
@@ -58,13 +66,11 @@ class Array:
         kernel = self.address.kernel
         at, lanes, mask = self._locate(index)
         blank = Value(kernel, "zeroinitializer", self._stored, lanes)
+        if mask is None:
+            return blank.like(f"load {blank.type}, {at}, align {self._align.ref}").to(self.kind)
+        name = f"llvm.masked.load.{blank.suffix}.p0"
         if at.lanes > 1:
             name = f"llvm.masked.gather.{blank.suffix}.v{lanes}p0"
-            mask = kernel.constant(True, BOOL).spread(lanes)
-        elif mask is not None:
-            name = f"llvm.masked.load.{blank.suffix}.p0"
-        else:
-            return blank.like(f"load {blank.type}, {at}, align {self._align.ref}").to(self.kind)
         return kernel.call(name, blank.kind, lanes, at, self._align, mask, blank).to(self.kind)
 
     def __setitem__(self, index: Index, value: Operand) -> None:
@@ -100,4 +106,6 @@ class Array:
             index = self.address.kernel.constant(index, I64)
         span = index if isinstance(index, Span) else Span(index, index.lanes)
         at = span.start.like(f"getelementptr {self._stored}, {self.address}, {span.start}", "ptr")
+        if at.lanes > 1 and span.mask is None:
+            return at, span.lanes, at.kernel.constant(True, BOOL).spread(span.lanes)
         return at, span.lanes, span.mask

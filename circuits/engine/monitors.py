@@ -63,7 +63,7 @@ class Recording:
 
 def event_monitor(code: Code, pause: np.ndarray) -> Recording:
     kernel, monitor = code.kernel, code.runner.source
-    recording = Recording(monitor, sorted(monitor.record_variables), len(code.runner.events))
+    recording = Recording(monitor, sorted(monitor.record_variables), code.runner.events.size)
     row = kernel.cell(kernel.array(recording.used)[0])
     for cell in _own_events(code):
         recorded = code.at(cell)

@@ -1,6 +1,7 @@
 """The names by which noise is keyed."""
 
 import re
+from collections import Counter
 
 import brian2
 from brian2.core.base import BrianObject
@@ -19,14 +20,23 @@ def stable_names(objects: list[BrianObject]) -> dict[str, str]:
 
     def order_made(each: BrianObject) -> tuple[int, int, str]:
         owner = each.group if isinstance(each, brian2.PoissonInput) else each
-        newest = max(ages.get(id(variable), 0) for variable in owner.variables.values())
-        return newest, len(each.name), each.name
+        own = [
+            ages[id(variable)]
+            for variable in owner.variables.values()
+            if id(variable) in ages and getattr(variable.owner, "name", None) == owner.name
+        ]
+        return min(own, default=0), len(each.name), each.name
 
-    unnamed = [
-        each for each in objects if AUTOMATIC.fullmatch(each.name) and hasattr(each, "variables")
-    ]
-    ranks = {each.name: rank for rank, each in enumerate(sorted(unnamed, key=order_made))}
+    made: Counter[str] = Counter()
+    renamed = {}
+    for each in sorted(
+        (each for each in objects if AUTOMATIC.fullmatch(each.name) and hasattr(each, "variables")),
+        key=order_made,
+    ):
+        stem = each.name.partition("_")[0]
+        made[stem] += 1
+        renamed[each.name] = f"{stem}#{made[stem]}"
     return {
-        each.name: AUTOMATIC.sub(lambda stem: f"#{ranks.get(stem[0], stem[0])}", each.name, count=1)
+        each.name: AUTOMATIC.sub(lambda stem: renamed.get(stem[0], stem[0]), each.name, count=1)
         for each in objects
     }

@@ -8,7 +8,7 @@ import hashlib
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, reduce
 from statistics import NormalDist
 
 import numpy as np
@@ -18,7 +18,7 @@ from circuits.engine.mathematics import exp, polynomial
 from circuits.engine.values import BOOL, F32, F64, I32, I64, Value
 
 GOLDEN = 0x9E3779B97F4A7C15
-ROOT_OFFSET = 2.0
+ROOT_OFFSET = 1.0
 LARGEST_PART = 256.0  # of a Poisson mean drawn at once; exp(-mean) must not underflow
 
 
@@ -43,9 +43,7 @@ class Stream:
         """32 bits for each cell, by rounds of multiply and xor-shift that take in the key."""
         x = cell.to(I32) * 0x9E3779B1 + self.key.to(I32)
         x = (x ^ (x >> 16)) * 0x7FEB352D
-        x = (x ^ (x >> 15) ^ (self.key >> 32).to(I32)) * 0x846CA68B
-        x = (x ^ (x >> 16)) * 0x9E3779B1
-        return x ^ (x >> 15)
+        return (x ^ (x >> 15) ^ (self.key >> 32).to(I32)) * 0x846CA68B
 
     def uniform(self, cell: Value, kind: str) -> Value:
         unit = (self.bits(cell) >> 1).to(kind) * 2.0**-31 + 2.0**-32
@@ -76,29 +74,54 @@ class Stream:
 
 def normal_from(bits: Value) -> Value:
     """The inverse normal CDF. The top bit is the sign, and the rest the two-tailed probability."""
-    log2_terms, quantile_terms = _fitted_terms()
-    tail = ((bits << 1 >> 1) | 1).to(F32).bits_as(I32)
-    mantissa = ((tail & 0x007FFFFF) | 0x3F800000).bits_as(F32)
-    octaves = (127 + 31 + ROOT_OFFSET) - (tail >> 23).to(F32)
-    root = (octaves - polynomial(mantissa - 1.5, log2_terms)).intrinsic("sqrt")
-    size = polynomial(root - 3.0, quantile_terms)
+    tail = ((bits & 0x7FFFFFFF) | 1).to(F32).bits_as(I32)
+    octave, mantissa = tail >> 23, ((tail & 0x007FFFFF) | 0x3F800000).bits_as(F32)
+    if bits.lanes == 16:
+        size = reduce(
+            lambda total, term: total * mantissa + term,
+            (_from_registers(terms, octave) for terms in _terms_by_octave()[::-1]),
+        )
+    else:
+        log2_terms, quantile_terms = _terms_by_root()
+        octaves_down = (127 + 31 + ROOT_OFFSET) - octave.to(F32)
+        root = (octaves_down - polynomial(mantissa - 1.5, log2_terms)).intrinsic("sqrt")
+        size = polynomial(root - 3.0, quantile_terms)
     return (size.bits_as(I32) ^ (bits & 0x80000000)).bits_as(F32)
 
 
+def _from_registers(table: np.ndarray, index: Value) -> Value:
+    """Look each lane up in 32 numbers, which AVX-512 does in one instruction."""
+    low, high = (index.kernel.constants(half, F32) for half in np.split(table, 2))
+    return index.kernel.call("llvm.x86.avx512.vpermi2var.ps.512", F32, 16, low, index, high)
+
+
 @cache
-def _fitted_terms() -> tuple[list[float], list[float]]:
+def _terms_by_octave() -> np.ndarray:
+    """|z| as a quartic in the mantissa: a row for each power, a column for each exponent mod 32."""
+    terms = np.zeros((5, 32))  # rounding can bring the tail to 1, in an octave of its own
+    for octave in range(31):
+        unit = 2.0 ** (octave - 31)
+        terms[:, (octave + 127) % 32] = _fit(lambda m, unit=unit: _size_at(m * unit), 4, 1, 2)
+    return terms
+
+
+@cache
+def _terms_by_root() -> tuple[list[float], list[float]]:
     """log2 over one octave, and |z| as a function of sqrt(offset - log2(tail)), which is smooth."""
+    low, high = math.sqrt(ROOT_OFFSET) - 3, math.sqrt(ROOT_OFFSET + 31) - 3
+    return (
+        _fit(lambda m: math.log2(m + 1.5), 5, -0.5, 0.5),
+        _fit(lambda root: _size_at(2 ** (ROOT_OFFSET - (root + 3) ** 2)), 9, low, high),
+    )
 
-    def fit(f: Callable, degree: int, low: float, high: float, centre: float) -> list[float]:
-        shifted = np.vectorize(lambda x: f(x + centre))
-        series = Chebyshev.interpolate(shifted, degree, domain=(low - centre, high - centre))
-        return series.convert(kind=Polynomial).coef.tolist()
 
-    def quantile(root: float) -> float:
-        return -NormalDist().inv_cdf(2 ** (ROOT_OFFSET - root**2) / 2)
+def _size_at(tail: float) -> float:
+    return -NormalDist().inv_cdf(tail / 2)
 
-    low, high = math.sqrt(ROOT_OFFSET), math.sqrt(ROOT_OFFSET + 31)
-    return fit(math.log2, 5, 1, 2, 1.5), fit(quantile, 7, low, high, 3.0)
+
+def _fit(function: Callable[..., float], degree: int, low: float, high: float) -> list[float]:
+    series = Chebyshev.interpolate(np.vectorize(function), degree, domain=(low, high))
+    return [float(term) for term in series.convert(kind=Polynomial).coef]
 
 
 def _invert(draw: Value, first: Value, ratio: Callable[[Value], Value]) -> Value:

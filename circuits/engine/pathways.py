@@ -4,59 +4,110 @@ In place of a queue of synapses, a pathway remembers which cells fired in each r
 distinct delay, it delivers the spikes of that many steps ago to the synapses with that delay.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
 from circuits.engine.history import history_of, stored_history
-from circuits.engine.memory import Array
+from circuits.engine.machine import processor
+from circuits.engine.memory import Array, Span
 from circuits.engine.statements import Code
 from circuits.engine.values import I64, Value
+
+INDICES = {
+    "pre": ("_presynaptic_idx", "_postsynaptic_idx"),
+    "post": ("_postsynaptic_idx", "_presynaptic_idx"),
+}
+SHORTEST_MEAN_RUN = 12  # of neighbouring targets, for which vectors beat single synapses
 
 
 def pathway(code: Code) -> None:
     kernel, source = code.kernel, code.runner.source
-    senders = source.synapse_sources.get_value()
-    delay_steps = np.round(source.variables["delay"].get_value() / source.clock.dt_).astype(int)
-    if delay_steps.min(initial=0) < 0:
-        raise ValueError(f"'{source.name}' has a delay that is negative or not a number.")
+    senders, receivers = source.synapse_sources.get_value(), source.synapse_targets.get_value()
     if len(senders) == 0:
         return
+    delay_steps = _delay_steps(source)
     # The longest delay first, as the oldest spikes are first in Brian2's queue.
     delays = np.flatnonzero(np.bincount(delay_steps))[::-1]
-    n_cells = len(code.runner.events) - 1
+    n_cells = code.runner.events.size - 1
     rows = np.searchsorted(-delays, -delay_steps) * n_cells + senders
-    counts = np.bincount(rows, minlength=len(delays) * n_cells)
-    starts = kernel.array(np.concatenate([[0], np.cumsum(counts)]).astype(np.int32))
-    in_order = bool(np.all(rows[1:] >= rows[:-1]))
-    order = None if in_order else kernel.array(np.argsort(rows, kind="stable").astype(np.int32))
-    own_index = f"_{source.prepost}synaptic_idx"
-    for rank, spikes in _arrivals(code, delays, delay_steps):
-        for cell in code.events(spikes):
+    sender, receiver = INDICES[source.prepost]
+    item_rows, synapses_of = _layout(code, rows, receivers, code.lanes("_idx", receiver))
+    counts = np.bincount(item_rows, minlength=len(delays) * n_cells)
+    starts = _table(code, np.r_[0, np.cumsum(counts)])
+    for rank, spikes, count in _arrivals(code, delays, delay_steps):
+        for position in kernel.range(0, count):
+            cell = spikes[position].to(I64)
             row = rank * kernel.parameter(n_cells) + cell
-            for position in kernel.range(starts[row], starts[row + 1]):
-                code.at(position if order is None else order[position], {own_index: cell})
+            for item in kernel.range(starts[row], starts[row + 1]):
+                for synapses, targets in synapses_of(item):
+                    code.at(synapses, {sender: Span(cell), receiver: targets})
+
+
+def _delay_steps(source: Any) -> np.ndarray:
+    delays_s = source.variables["delay"].get_value().astype(float)
+    if not np.all((delays_s >= 0) & (delays_s < np.inf)):
+        raise ValueError(f"'{source.name}' has a delay that is negative or not finite.")
+    return (delays_s / source.clock.dt_ + 0.5).astype(np.int32)
+
+
+def _layout(
+    code: Code, rows: np.ndarray, receivers: np.ndarray, lanes: int
+) -> tuple[np.ndarray, Callable[[Value], Iterable[tuple[Span, Span]]]]:
+    """List the synapses row by row, as single items or as runs onto neighbouring cells.
+
+    Returns each item's row, and a function from an item to its synapses and their targets.
+    """
+    if np.any(rows[1:] < rows[:-1]):
+        order = np.argsort(rows, kind="stable")
+        synapses, targets = _table(code, order), _table(code, receivers[order])
+        return rows, lambda item: [(Span(synapses[item]), Span(targets[item]))]
+    run_starts = np.flatnonzero(np.r_[True, (np.diff(rows) != 0) | (np.diff(receivers) != 1)])
+    if lanes == 1 or len(rows) < SHORTEST_MEAN_RUN * len(run_starts):
+        targets = code.kernel.array(receivers)
+        return rows, lambda item: [(Span(item), Span(targets[item]))]
+    firsts, targets = (
+        _table(code, np.r_[run_starts, len(rows)]),
+        _table(code, receivers[run_starts]),
+    )
+
+    def run(item: Value) -> Iterator[tuple[Span, Span]]:
+        first, target = firsts[item], targets[item]
+        for span in code.kernel.spans(firsts[item + 1] - first, lanes):
+            yield span.moved_to(first + span.start), span.moved_to(target + span.start)
+
+    return rows[run_starts], run
+
+
+def _table(code: Code, numbers: np.ndarray) -> Array:
+    return code.kernel.array(np.asarray(numbers, np.int32))
 
 
 def _arrivals(
     code: Code, delays: np.ndarray, delay_steps: np.ndarray
-) -> Iterator[tuple[Value, Array]]:
-    """For each delay, its rank and the list of the cells whose spikes arrive now."""
-    kernel, source, events = code.kernel, code.runner.source, code.runner.events
+) -> Iterator[tuple[Value, Array, Value]]:
+    """For each delay: its rank, the cells whose spikes arrive now, and their number."""
+    kernel, source = code.kernel, code.runner.source
+    events, count = code.event_list()
     if not delays.any() and stored_history(source) is None:
-        yield kernel.constant(0, I64), kernel.array(events)
+        yield kernel.constant(0, I64), events, count
         return
-    ring = history_of(source, delay_steps, len(events) - 1)
-    history = kernel.array(ring)
+    ring = history_of(source, delay_steps, len(events.data) - 1)
     last_row, width = kernel.parameter(len(ring) - 1), kernel.parameter(ring.shape[1])
+
+    def row_of(step: Value) -> Array:
+        return kernel.array(ring).starting_at((step & last_row) * width)
+
     now = kernel.array(source.clock.variables["timestep"].get_value())[0]
-    present, newest = kernel.array(events), history.starting_at((now & last_row) * width)
-    for position in kernel.range(0, present[width - 2]):
-        newest[position] = present[position]
-    newest[width - 2], newest[width - 1] = present[width - 2], now
+    newest = row_of(now)
+    newest[0], newest[1] = now, count
+    # At least one vector, even of no spikes, so that the processor can predict the loop.
+    for span in kernel.spans(count.at_least(1), processor().lanes, padded=True):
+        newest[span.moved_to(span.start + 2)] = events[span]
     for rank in kernel.range(0, kernel.parameter(len(delays))):
-        then = now - kernel.array(delays.copy())[rank]
-        spikes = history.starting_at((then & last_row) * width)
+        then = now - _table(code, delays)[rank]
+        row = row_of(then)
         # A row left from before the network was set back in time has another step.
-        with kernel.when(spikes[width - 1].equals(then.to(spikes.kind))):
-            yield rank, spikes
+        arriving = row[0].equals(then.to(row.kind)).where(row[1], 0)
+        yield rank, row.starting_at(kernel.constant(2, I64)), arriving.to(I64)

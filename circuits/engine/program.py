@@ -1,6 +1,7 @@
 """A network's whole schedule as one compiled loop over time steps."""
 
 import math
+import operator
 from collections.abc import Mapping
 from functools import partial, reduce
 from typing import Any
@@ -15,7 +16,8 @@ from circuits.engine.machine import Executable, processor, subnormals_flushed
 from circuits.engine.mathematics import absolute
 from circuits.engine.memory import Array
 from circuits.engine.statements import Code
-from circuits.engine.values import BOOL, F64, I64, KINDS, Value
+from circuits.engine.values import BOOL, F64, I64, Value
+from circuits.engine.workspace import Workspace
 
 UPDATES_A_CALL = 50_000_000  # of elements; between calls Python sees Ctrl-C and NaN
 MOST_STEPS_A_CALL = 2000
@@ -36,6 +38,7 @@ class Program:
         self._starting = np.zeros(1, bool)
         self._pause, self._unfinished = np.zeros(1, bool), np.zeros(1, bool)
         self._broken = np.zeros(1, bool)
+        self._workspace = Workspace()
         functions = [self._lower(runner, seed) for runner in self.runners]
         self._watched = _watched(self.runners)
         self._executable = Executable(self._loop(functions))
@@ -79,7 +82,7 @@ class Program:
         if runner.template not in lowerings:
             raise UnsupportedError.naming(name, f"it uses the template '{runner.template}'")
         try:
-            code = Code(runner, seed)
+            code = Code(runner, self._workspace, seed)
             recording = lowerings[runner.template](code)  # type: ignore[operator]
         except NotImplementedError as reason:
             raise UnsupportedError.naming(name, str(reason)) from None
@@ -101,9 +104,9 @@ class Program:
             kernel.array(self._starting)[0] = False
             for clock in self.clocks:
                 _set_clock(clock, _step_at(start_s, clock))
-        with subnormals_flushed(kernel), kernel.repeat(going):
+        with self._workspace.loaded(kernel), subnormals_flushed(kernel), kernel.repeat(going):
             due = dict(zip(self.clocks, self._due(kernel, ends), strict=True))
-            unfinished = reduce(Value.__or__, due.values(), kernel.constant(0, BOOL))
+            unfinished = reduce(operator.or_, due.values(), kernel.constant(0, BOOL))
             kernel.array(self._unfinished)[0] = unfinished
             for runner, function in zip(self.runners, functions, strict=True):
                 with kernel.when(due[runner.source.clock]):
@@ -165,7 +168,7 @@ def _watched(runners: list[internals.Runner]) -> list[Any]:
 
 def _finite_check(values: np.ndarray, broken: np.ndarray) -> Function:
     kernel = Kernel()
-    lanes = processor().lanes(KINDS[values.dtype])
+    lanes = processor().lanes
     finite = kernel.cell(kernel.constant(True, BOOL).spread(lanes))
     for span in kernel.spans(kernel.parameter(len(values)), lanes):
         finite.set(finite.get() & (absolute(kernel.array(values)[span]) < math.inf))

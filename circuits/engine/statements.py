@@ -9,23 +9,25 @@ import numpy as np
 from brian2.codegen.statements import Statement
 from brian2.core.variables import ArrayVariable
 
-from circuits.engine.expressions import Number, as_value, evaluate
+from circuits.engine.expressions import Number, as_value, constant, evaluate
 from circuits.engine.internals import Runner
 from circuits.engine.kernel import Kernel
 from circuits.engine.machine import processor
 from circuits.engine.memory import Array, Index, Span
 from circuits.engine.noise import Stream, key_of
 from circuits.engine.values import BOOL, F64, FLOATS, I32, I64, KINDS, Value
+from circuits.engine.workspace import Workspace
 
 
 class Code:
     """An object's kernel under construction, begun with the statements that run once a step."""
 
-    def __init__(self, runner: Runner, seed: np.ndarray) -> None:
+    def __init__(self, runner: Runner, workspace: Workspace, seed: np.ndarray) -> None:
         self.runner, self.kernel, self.seed = runner, Kernel(), seed
+        self.workspace = workspace
         self.real = KINDS[runner.dtype]
         self.shared: dict[str, Number] = {}
-        self._arrays: dict[int, Array] = {}
+        self._arrays: dict[ArrayVariable, Array] = {}
         self._changing = [runner.written.get(statement.var) for statement in runner.vector_code]
         once = Element(self, Span(self.kernel.constant(0, I64)), {})
         once.execute(runner.scalar_code)
@@ -41,10 +43,12 @@ class Code:
         self.shared = once.values
 
     def array(self, name: str) -> Array:
-        variable = self.runner.variables[name]
-        if id(variable) not in self._arrays:
-            self._arrays[id(variable)] = self.kernel.array(variable.get_value())
-        return self._arrays[id(variable)]
+        return self.array_of(self.runner.variables[name])
+
+    def array_of(self, variable: ArrayVariable) -> Array:
+        if variable not in self._arrays:
+            self._arrays[variable] = self.kernel.array(self.workspace[variable])
+        return self._arrays[variable]
 
     def is_shared(self, name: str) -> bool:
         return self.runner.indices[name] == "0" or self.runner.variables[name].scalar
@@ -52,7 +56,7 @@ class Code:
     def size(self, name: str = "N") -> Value:
         return self.kernel.parameter(np.asarray(self.runner.values(name)).item())
 
-    def at(self, element: Span | Value, given: Mapping[str, Index] | None = None) -> "Element":
+    def at(self, element: Span | Value, given: Mapping[str, Span] | None = None) -> "Element":
         """Run the statements for an element. `given` holds the values of indices already known."""
         span = element if isinstance(element, Span) else Span(element)
         scope = Element(self, span, given or {})
@@ -62,28 +66,37 @@ class Code:
     def everywhere(self) -> Iterator["Element"]:
         """Run the statements for all the object's elements, several at once where that is safe."""
         runner = self.runner
-        entangled = any(
-            runner.indices[name] != "_idx" and runner.variables[name] in self._changing
-            for name in names_in(runner.vector_code)
-            if name in runner.variables
-        )
-        lanes = 1 if entangled else processor().lanes(self.real)
-        for span in self.kernel.spans(self.size(), lanes):
+        # A group's size is a constant, and all of its arrays are in the workspace.
+        padded = not isinstance(runner.variables["N"], ArrayVariable)
+        for span in self.kernel.spans(self.size(), self.lanes("_idx"), padded):
             yield self.at(span)
 
-    def events(self, listed: Array | None = None) -> Iterator[Value]:
-        """The cells that have an event in this step, or those in another list of that form."""
-        listed = listed or self.kernel.array(self.runner.events)
-        for position in self.kernel.range(
-            0, listed[self.kernel.parameter(len(self.runner.events) - 1)]
-        ):
+    def lanes(self, *distinct: str) -> int:
+        """How many elements can run at once, if the named indices differ from one to the next."""
+        indices: dict[ArrayVariable, set[str]] = {}
+        for name in names_in(self.runner.vector_code):
+            if (
+                variable := self.runner.variables.get(name)
+            ) is not None and variable in self._changing:
+                indices.setdefault(variable, set()).add(self.runner.indices[name])
+        independent = all(len(each) == 1 and each <= set(distinct) for each in indices.values())
+        return processor().lanes if independent else 1
+
+    def event_list(self) -> tuple[Array, Value]:
+        """The cells that have an event in this step, and their number."""
+        listed = self.array_of(self.runner.events)
+        return listed, listed[self.kernel.parameter(self.runner.events.size - 1)].to(I64)
+
+    def events(self) -> Iterator[Value]:
+        listed, count = self.event_list()
+        for position in self.kernel.range(0, count):
             yield listed[position].to(I64)
 
 
 class Element:
     """The variables as one element sees them: read at first use, and written back at the end."""
 
-    def __init__(self, code: Code, span: Span, given: Mapping[str, Index]) -> None:
+    def __init__(self, code: Code, span: Span, given: Mapping[str, Span]) -> None:
         self.code, self.span, self.given = code, span, given
         self.kernel, self.runner, self.real = code.kernel, code.runner, code.real
         self.values = dict(code.shared)
@@ -107,7 +120,7 @@ class Element:
         return self.given[index] if index in self.given else self.value(index, I32)
 
     def next_draw(self) -> tuple[Stream, Value]:
-        # Keyed by the variable assigned, because Brian2 orders noise terms by their hashes.
+        # Keyed by the variable assigned, so that other statements can come and go.
         self._draws[self._target] += 1
         kernel, source = self.kernel, self.runner.source
         name = key_of(f"{self.runner.stable_name} {self._target} {self._draws[self._target]}")
@@ -136,11 +149,9 @@ class Element:
     def _read(self, name: str) -> Number:
         variable = self.runner.variables[name]
         if not isinstance(variable, ArrayVariable) or variable.name == "dt":
-            number = np.asarray(variable.get_value()).item()
-            return np.asarray(number)[()]  # type: ignore[return-value]
+            return constant(np.asarray(variable.get_value()).item())
         if name in self.given:
-            index = self.given[name]
-            return index.numbers() if isinstance(index, Span) else self.kernel.alike(index)[0]
+            return self.given[name].numbers()
         value = self.code.array(name)[self.index_of(name)]
         return value.to(F64) if value.kind in FLOATS and self.real == F64 else value
 

@@ -1,0 +1,118 @@
+"""A task circuit in open loop, for simulators that cannot call the task.
+
+The circuit first plays the task. Its weights at one point, and all that it sensed from then on, are
+kept. The replayed network starts from those weights and reads those inputs from tables.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from brian2 import Clock, SpikeMonitor, TimedArray, second
+
+from circuits.agent import CircuitAgent
+from circuits.inputs import inputs_of
+from circuits.network import build_circuit, network_of
+from circuits.parameters import CircuitParameters, EngineParameters
+from circuits.tissue import Tissue, assign
+from experiments.bench.networks import Model
+from rl_reference.tasks.animal import Animal, Learning, Lesion
+from rl_reference.tasks.nutrient import NutrientDesign, NutrientTask
+from rl_reference.tasks.odor import ODOR_LEARNING, OdorDesign, OdorTask
+from rl_reference.tasks.protocol import Layout
+from rl_reference.tasks.rig import Rig, Task
+
+TASKS = ("nutrient", "odor")
+TRAINING_TRIALS = 20
+GRID_S = 0.05
+"""Recorded scenes begin on this grid, so that reading the tables costs no simulator much."""
+UNCHANGED = -1.0
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A stretch of a session: the circuit at its start, and the inputs from then on."""
+
+    layout: Layout
+    animal: Animal
+    parameters: CircuitParameters
+    learned: dict[str, np.ndarray]
+    inputs: dict[tuple[str, str], np.ndarray]
+    """By population and variable: a row for each point of the grid, a column for each pool."""
+
+
+def play(task_name: str, scale: float, precision: str) -> tuple[Task, Animal, CircuitAgent, Rig]:
+    """A circuit that has played the first trials of a session."""
+    rng, trials = np.random.default_rng(0), 400
+    task: Task
+    if task_name == "nutrient":
+        task, learning = NutrientTask(NutrientDesign(), trials, rng), Learning()
+    else:
+        task, learning = OdorTask(OdorDesign(), trials, rng), ODOR_LEARNING
+    animal = Animal(learning, {"fat": 2.0, "sugar": 3.0}, Lesion())
+    agent = CircuitAgent(task.layout, animal, CircuitParameters(scale=scale), _engine(precision))
+    agent.begin_session(0)
+    rig = Rig(agent)
+    for trial in range(TRAINING_TRIALS):
+        task.play_trial(rig, trial + 1)
+        agent.take_spikes()
+    rig.take_epochs()
+    return task, animal, agent, rig
+
+
+def play_on(task: Task, agent: CircuitAgent, rig: Rig, duration_s: float) -> tuple[float, int]:
+    """Play whole trials for at least `duration_s`. Returns the time played, and the spikes."""
+    start_s, trial, spikes = rig.now_s, TRAINING_TRIALS, 0
+    while rig.now_s < start_s + duration_s:
+        trial += 1
+        task.play_trial(rig, trial)
+        spikes += len(agent.take_spikes()[0])
+    return rig.now_s - start_s, spikes
+
+
+def record(task_name: str, scale: float, duration_s: float) -> Recording:
+    task, animal, agent, rig = play(task_name, scale, "float32")
+    learned, start_s, anatomy = agent.learned(), rig.now_s, agent.tissue.anatomy
+    played_s, _ = play_on(task, agent, rig, duration_s)
+    tables: dict[tuple[str, str], np.ndarray] = {}
+    for epoch in rig.take_epochs():
+        row = round((epoch.start_s - start_s) / GRID_S)
+        for key, value in inputs_of(epoch.scene, task.layout, anatomy).items():
+            by_pool = np.atleast_1d(value)[:: anatomy.population(key[0]).pool_size]
+            if key not in tables:
+                tables[key] = np.full((round(played_s / GRID_S) + 1, len(by_pool)), UNCHANGED)
+            tables[key][row] = by_pool
+    return Recording(task.layout, animal, agent.tissue.parameters, learned, tables)
+
+
+def trained_circuit(recording: Recording, precision: str) -> Tissue:
+    tissue = build_circuit(
+        recording.layout, recording.animal, recording.parameters, _engine(precision), 0
+    )
+    for key, weights in recording.learned.items():
+        pathway, variable = key.split(".")
+        assign(tissue.projections[pathway].synapses, **{variable: weights})
+    return tissue
+
+
+def replayed(recording: Recording, precision: str) -> Model:
+    """The whole circuit, with learning on and every cell's spikes recorded."""
+    tissue = trained_circuit(recording, precision)
+    lines: dict[str, list[str]] = {}
+    # Brian2 wants shared variables written first; their tables have one column.
+    for (name, variable), table in sorted(recording.inputs.items(), key=lambda x: x[1].shape[1]):
+        cells = tissue.cells[name]
+        cells.group.namespace[f"told_{variable}"] = TimedArray(table, dt=GRID_S * second)
+        pool = 0 if table.shape[1] == 1 else f"i // {cells.population.pool_size}"
+        told = f"told_{variable}(t, {pool})"
+        lines.setdefault(name, []).append(f"{variable} += int({told} >= 0) * ({told} - {variable})")
+    grid = Clock(GRID_S * second, name="input_clock")
+    for name, code in lines.items():
+        tissue.cells[name].group.run_regularly("\n".join(code), clock=grid)
+    network = network_of(tissue)
+    monitors = [SpikeMonitor(cells.group, name=f"{n}_spikes") for n, cells in tissue.cells.items()]
+    network.add(monitors)
+    return Model(network, monitors)
+
+
+def _engine(precision: str) -> EngineParameters:
+    return EngineParameters.model_validate({"precision": precision})
