@@ -29,7 +29,7 @@ class Choices:
     def from_table(
         cls, table: pd.DataFrame, liquids: Liquids = LIQUIDS, small_amount: float = 0.0
     ) -> Self:
-        """From `left`, `right`, `choice` and `rewarded`. Values restart when `session` changes."""
+        """From `left`, `right`, `choice` and `rewarded`. A new `session` or `animal` starts afresh."""
         left, right, choice = (table[column].to_numpy() for column in ("left", "right", "choice"))
         codes, names = pd.factorize(np.concatenate([left, right, choice]))
         left, right, chosen = codes.astype(np.int64).reshape(3, -1)
@@ -45,9 +45,8 @@ class Choices:
         nutrients = tuple(liquids[options[0]]) if known else ()
         richness = np.array([[liquids[o][n] for n in nutrients] for o in options], dtype=float)
         opens = np.arange(len(table)) == 0
-        if "session" in table:
-            session = table["session"].to_numpy()
-            opens[1:] = session[1:] != session[:-1]
+        for label in table.filter(["animal", "session"]).to_numpy().T:
+            opens[1:] |= label[1:] != label[:-1]
         size = np.where(table["rewarded"].to_numpy(float, na_value=0) > 0, 1.0, small_amount)
         trials = Trials(left, right, chosen, size, opens, richness)
         return cls(trials, options, nutrients, small_amount)

@@ -36,7 +36,7 @@ _LONGEST_STEP = 1.5
 _TOLERANCE = 1e-8
 _MOST_STEPS = 300
 
-_compiled = njit(cache=True, error_model="numpy")
+_compiled = njit(cache=True, nogil=True, error_model="numpy")
 _inlined = njit(cache=True, error_model="numpy", inline="always")
 
 
