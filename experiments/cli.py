@@ -11,6 +11,9 @@ COMMANDS: dict[str, str] = {
     "run": "Simulate an experiment, check it against the reference, and write a run folder.",
     "compare": "Run a lesion or an intervention beside its control.",
     "replay": "Put the circuit through recorded offers, choices and outcomes.",
+    "predict": "Measure the firing of a run, or of a lab's recording, as tables and figures.",
+    "power": "Find how many neurons and trials tell nutrient errors from one scalar error.",
+    "export": "Write one NWB file for each session of a run.",
     "sweep": "Run a grid of configurations, and write one summary table.",
 }
 """Each command's summary. Its code is the function `command` in `experiments.commands.<name>`."""

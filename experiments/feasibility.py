@@ -4,6 +4,7 @@ import numpy as np
 import psutil
 
 from circuits.anatomy import Anatomy, anatomy
+from circuits.ranges import sharpest_beta
 from experiments.configuration import MOST_SESSIONS, Configuration
 from experiments.errors import InputError, suggestion
 from experiments.references import model_name, new_reference
@@ -36,6 +37,19 @@ def check_feasible(configuration: Configuration, task: Task) -> None:
         raise InputError('interventions: they act on cells, so they need agent = "circuit"')
     _check_interventions(configuration, task)
     check_traces(configuration, layout)
+
+
+def check_can_choose(configuration: Configuration, layout: Layout) -> None:
+    """A circuit that chooses between offers cannot do so more sharply than its noise allows."""
+    if configuration.agent != "circuit" or not set(layout.options) & set(layout.cues):
+        return
+    beta = configuration.learning.beta
+    sharpest = sharpest_beta(layout, configuration.traits, configuration.circuit)
+    if beta > sharpest:
+        raise InputError(
+            f"learning.beta: this circuit's spiking noise allows at most {sharpest:.1f}; got "
+            f"{beta:g}. A circuit.scale of 4 doubles that limit; --agent reference has none."
+        )
 
 
 def process_bytes(configuration: Configuration, layout: Layout) -> float:

@@ -31,6 +31,11 @@ def deferred(name: str) -> Callable[..., Any]:
     return lambda *arguments: resolve_name(name)(*arguments)
 
 
+_ANY_CHECKS = deferred("experiments.any_experiment:checks")
+_ANY_BEHAVIOUR = deferred("experiments.any_experiment:behaviour")
+_ANY_SECTIONS = deferred("experiments.any_experiment:sections")
+
+
 @dataclass(frozen=True)
 class Experiment:
     """A task, its defaults, and how a run of it is judged. Only `name` and `task` are needed."""
@@ -48,12 +53,10 @@ class Experiment:
     """Named sets of further defaults."""
     trial_columns: Callable[[pd.DataFrame, pd.DataFrame, Layout], pd.DataFrame] | None = None
     """From some trials, indexed by number, and their events: more columns, indexed alike."""
-    checks: Callable[[Run], list[Check]] = deferred("experiments.any_experiment:checks")
-    behaviour: Callable[[Run], Mapping[str, float]] = deferred(
-        "experiments.any_experiment:behaviour"
-    )
+    checks: Callable[[Run], list[Check]] = _ANY_CHECKS
+    behaviour: Callable[[Run], Mapping[str, float]] = _ANY_BEHAVIOUR
     """A few numbers that describe the choices, for a sweep's summary."""
-    sections: Callable[[Run], list[Section]] = deferred("experiments.any_experiment:sections")
+    sections: Callable[[Run], list[Section]] = _ANY_SECTIONS
     """The report's own sections, which stand between the checks and the configuration."""
 
 

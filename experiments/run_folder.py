@@ -135,6 +135,18 @@ class Run:
             raise InputError(f"{self.folder} has no weights: traces.weights = true records them")
         return self._table("weights", sessions)
 
+    def to_pynapple(self, session: int = 1) -> dict[str, Any]:
+        """`units`, `trials`, `phases` and each series of one session, as pynapple objects."""
+        from experiments.exporting.objects import Contents, to_pynapple
+
+        return to_pynapple(Contents(self, session))
+
+    def to_neo(self, session: int = 1) -> Any:
+        """One session as a `neo.Segment`."""
+        from experiments.exporting.objects import Contents, to_neo
+
+        return to_neo(Contents(self, session))
+
     def report(self) -> "Report":
         """The report, drawn afresh. Its `write(folder)` saves it."""
         from experiments.run_report import run_report

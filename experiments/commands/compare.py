@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from experiments.commands.options import RunOptions
+from experiments.commands.verdicts import print_verdicts
 
 
 def command(
@@ -19,14 +20,8 @@ def command(
     intervention
         A TOML file of [[interventions]], to compare in place of a lesion.
     """
-    from experiments.checks import shown, tally
     from experiments.lesion.comparison import compare
 
     result = compare(experiment, intervention=intervention, **(options or RunOptions()).arguments())
     print(result.conclusion)
-    print(f"Checks: {tally(result.check_results)}")
-    for check in result.check_results:
-        if check.passed is False:
-            print(f"  failed: {check.check}: {shown(check.value)}, target {check.target}")
-    print(f"Report: {result.folder / 'report.html'}")
-    print(result.folder)
+    print_verdicts(result.check_results, result.folder)

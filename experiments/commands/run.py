@@ -1,6 +1,7 @@
 """`nutrispike run`."""
 
 from experiments.commands.options import RunOptions
+from experiments.commands.verdicts import print_verdicts
 
 
 def command(experiment: str, /, *, options: RunOptions | None = None) -> None:
@@ -13,13 +14,7 @@ def command(experiment: str, /, *, options: RunOptions | None = None) -> None:
     experiment
         nutrient, odor or a TOML file.
     """
-    from experiments.checks import shown, tally
     from experiments.runner import run
 
     result = run(experiment, **(options or RunOptions()).arguments())
-    print(f"Checks: {tally(result.check_results)}")
-    for check in result.check_results:
-        if check.passed is False:
-            print(f"  failed: {check.check}: {shown(check.value)}, target {check.target}")
-    print(f"Report: {result.folder / 'report.html'}")
-    print(result.folder)
+    print_verdicts(result.check_results, result.folder)

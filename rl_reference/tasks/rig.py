@@ -26,6 +26,8 @@ class Rig:
 
     def __init__(self, agent: Agent, dictated: Iterable[Decision] | None = None) -> None:
         self.now_s = 0.0
+        self.skipped_s = 0.0
+        """How far the session's clock is ahead of the time that the agent has lived through."""
         self.hunger: Mapping[str, float] = {}
         """The animal's physiological state, which goes with every scene."""
         self._agent = agent
@@ -53,6 +55,11 @@ class Rig:
         """Wait out the interval between trials."""
         self.show(Scene("interval"), interval_s - TRIAL_END_S)
         self.show(Scene("trial_end", ended=True), TRIAL_END_S)
+
+    def skip(self, duration_s: float) -> None:
+        """Move the clock on, before a trial's first scene, without the agent's noticing."""
+        self.now_s += duration_s
+        self.skipped_s += duration_s
 
     def take_epochs(self) -> list[Epoch]:
         """What was presented since the last call."""

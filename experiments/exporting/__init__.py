@@ -1,0 +1,1 @@
+"""A run in the formats of real recordings: NWB files, and pynapple and Neo objects."""

@@ -1,0 +1,1 @@
+"""`replay`: the circuit lives through the trials of a real animal."""

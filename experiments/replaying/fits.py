@@ -1,0 +1,88 @@
+"""The parameters in a `fits.csv`, as settings for each session of a replay."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from experiments.behaviour import cells as parse
+from experiments.behaviour.sheet import read_cells, tidy
+from experiments.errors import InputError
+from rl_reference.trial_level.models import PARTS, Model
+
+_POOLED = ("", "all", "pooled")
+_LABELS = ("animal", "session", "model")
+
+
+@dataclass(frozen=True)
+class Fits:
+    """One model's fitted parameters."""
+
+    source: str
+    model: Model
+    by_session: Mapping[tuple[str, str], Mapping[str, float]]
+    """By animal and session, in lower case. An empty label stands for all of them."""
+
+    def of(self, animal: object, session: object) -> Mapping[str, float]:
+        """The session's own fit, or else its animal's pooled one, or else everyone's."""
+        own, number = _label(animal), _label(session)
+        for key in ((own, number), ("", number), (own, ""), ("", "")):
+            if key in self.by_session:
+                return self.by_session[key]
+        raise InputError(
+            f"{self.source} has no {self.model.name} fit for animal {animal}, session {session}, "
+            "and no pooled one. Was it fitted to another table?"
+        )
+
+
+def read_fits(
+    source: str | Path | pd.DataFrame, model: str | None, usual: str, nutrients: Sequence[str]
+) -> Fits:
+    """The rows of `model`. Without it, those of the `usual` model, or of the only one there is."""
+    if not isinstance(source, pd.DataFrame):
+        source = Path(source).expanduser()
+        source = source / "fits.csv" if source.is_dir() else source
+    name = "fits" if isinstance(source, pd.DataFrame) else str(source)
+    parameters = {p.name for part in PARTS for p in Model.named(part).parameters(nutrients)}
+    headers = {each: each for each in (*_LABELS, *parameters, "initial_value")}
+    try:
+        cells = read_cells(source, headers, required=())
+        if "model" not in cells:
+            raise InputError("it has no column 'model'. Give the fits.csv that `fit` wrote.")
+        models = cells["model"].map(lambda written: Model.named(written).name)
+        picked = _picked(model, usual, list(models.unique()))
+        by_session = _by_session(cells[models == picked.name], picked, nutrients)
+    except ValueError as error:
+        raise InputError(f"{name}: {error}") from error
+    return Fits(name, picked, by_session)
+
+
+def _picked(wanted: str | None, usual: str, present: list[str]) -> Model:
+    model = Model.named(wanted or (present[0] if len(present) == 1 else usual))
+    if model.name not in present:
+        raise InputError(
+            f"it has no fit of {model.name}. Pick one of {', '.join(present)} with --model."
+        )
+    return model
+
+
+def _by_session(
+    cells: pd.DataFrame, model: Model, nutrients: Sequence[str]
+) -> dict[tuple[str, str], Mapping[str, float]]:
+    names = [parameter.name for parameter in model.parameters(nutrients)]
+    if missing := [name for name in names if name not in cells]:
+        raise InputError(f"it has no column {missing[0]!r}, which {model.name} needs")
+    comma = cells.attrs.get("decimal_comma", False)
+    numbers = cells.filter([*names, "initial_value"]).apply(parse.numbers, args=(comma,))
+    for name in names:
+        parse.refuse(numbers[name].isna(), cells[name], f"but {model.name} needs it")
+    labels = cells.reindex(columns=["animal", "session"], fill_value="").map(_label)
+    parse.refuse(labels.duplicated(), cells["model"], "a second time for the same session")
+    rows = numbers.fillna(0).to_dict("records")
+    return dict(zip(labels.itertuples(index=False, name=None), rows, strict=True))
+
+
+def _label(written: object) -> str:
+    label = tidy(written).casefold().lstrip("'")
+    return "" if label in _POOLED else label

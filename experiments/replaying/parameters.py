@@ -1,0 +1,103 @@
+"""Each replayed session's configuration, from its fit."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from experiments.configuration import Configuration
+from experiments.errors import InputError
+from experiments.plan import Plan, Session
+from experiments.replaying.fits import Fits
+
+LEAST_VALUE = 0.5
+"""Below this a lean liquid is worth over twice a rich one, and value cells leave their range."""
+
+
+class SessionParameters:
+    """A fit wins over the preset and the file, and the `typed` keys win over the fit."""
+
+    def __init__(self, base: Plan, fits: Fits | None, typed: Mapping[str, object]) -> None:
+        self._base, self._fits, self._typed = base, fits, typed
+        self._keys = {"alpha": "learning.alpha", "beta": "learning.beta"}
+        self._keys |= {f"v_{nutrient}": f"values.{nutrient}" for nutrient in base.layout.nutrients}
+        self._made: dict[str, Configuration] = {}
+        self.notes = [
+            f"The parameters are those of {fits.model.name} in {Path(fits.source).name}."
+            if fits
+            else "No fits were given, so the parameters are the configured ones."
+        ]
+        if fits and (overruled := [key for key in self._keys.values() if key in typed]):
+            self.notes.append(f"--set overrules the fit for {', '.join(overruled)}.")
+        if fits and "asym" in fits.model.parts and base.configuration.agent == "circuit":
+            raise InputError(
+                f"the circuit has one learning rate, and {fits.model.name} has two. Pick a model "
+                "without asym with --model, or add --agent reference."
+            )
+
+    def of(self, animal: object, session: object) -> Configuration:
+        if self._fits is None:
+            return self._base.configuration
+        fitted = self._fits.of(animal, session)
+        if repr(fitted) not in self._made:
+            try:
+                plan = self._base.changed(self._settings(self._fits, fitted))
+            except InputError as error:
+                raise InputError(f"{self._fits.source}, session {session}: {error}") from error
+            self._made[repr(fitted)] = plan.configuration
+        return self._made[repr(fitted)]
+
+    def _settings(self, fits: Fits, fitted: Mapping[str, float]) -> dict[str, object]:
+        # A model without nutrient values holds all options to be worth the same.
+        settings: dict[str, object] = {f"values.{n}": 1.0 for n in self._base.layout.nutrients}
+        settings |= {key: fitted[name] for name, key in self._keys.items() if name in fitted}
+        others = {name: value for name, value in fitted.items() if name not in self._keys}
+        if self._base.configuration.agent == "reference":
+            settings["model"] = fits.model.name
+            settings |= {f"parameters.{name}": value for name, value in others.items()}
+        else:
+            self.notes += self._cautions(fits, fitted, others)
+        return {key: value for key, value in settings.items() if key not in self._typed}
+
+    def _cautions(
+        self, fits: Fits, fitted: Mapping[str, float], others: Mapping[str, float]
+    ) -> Iterator[str]:
+        nutrients = self._base.layout.nutrients
+        for name in (name for name, value in others.items() if value != 0):
+            yield f"The circuit has no {name}, so that part of the fit is left out."
+        if "npe" not in fits.model.parts and len(nutrients) > 1:
+            yield (
+                "The circuit multiplies a value for each nutrient, as npe does and "
+                f"{fits.model.name} does not, so these parameters suit it only roughly."
+            )
+        if any(fitted.get(f"v_{nutrient}", 1) < LEAST_VALUE for nutrient in nutrients):
+            yield (
+                f"A fitted nutrient value is under {LEAST_VALUE:g}, which drives value cells out "
+                "of their range. Fits to single sessions vary widely: try fit --pool."
+            )
+
+
+def named_parameters(configuration: Configuration) -> dict[str, float]:
+    """Under their names in `fits.csv`."""
+    learning = configuration.learning
+    values = {f"v_{nutrient}": value for nutrient, value in configuration.values.items()}
+    return {"alpha": learning.alpha, "beta": learning.beta} | values | configuration.parameters
+
+
+def overall(plans: Mapping[Session, Plan]) -> Configuration:
+    """The largest counts and the median parameters, to stand for the whole run."""
+    each = [plan.configuration for plan in plans.values()]
+
+    def median(tables: list[dict[str, float]]) -> dict[str, float]:
+        return pd.DataFrame(tables, dtype=float).median().to_dict()
+
+    rates = median([{"alpha": own.learning.alpha, "beta": own.learning.beta} for own in each])
+    summary = {
+        "animals": max(session.animal for session in plans),
+        "sessions": max(session.place for session in plans),
+        "trials": max(own.trials for own in each),
+        "learning": each[0].learning.model_copy(update=rates),
+        "values": median([own.values for own in each]),
+        "parameters": median([own.parameters for own in each]),
+    }
+    return each[0].model_copy(update=summary)

@@ -1,0 +1,85 @@
+"""The nutrient task with a real animal's offers, choices, outcomes and times."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from rl_reference.tasks.nutrient import NutrientDesign, NutrientScenes, Timing
+from rl_reference.tasks.protocol import Scene
+from rl_reference.tasks.rig import TRIAL_END_S, Rig
+
+LONGEST_PAUSE_S = 30
+"""Of a longer pause between trials, only this much, at its end, is lived through."""
+
+
+class Moments(NamedTuple):
+    """When a trial's events happened. Without a choice, the last two are when time ran out."""
+
+    first_cue_s: float
+    second_cue_s: float
+    go_s: float
+    choice_s: float
+    outcome_s: float
+    next_s: float
+    """The next trial's first cue."""
+
+
+class RecordedTrial(NamedTuple):
+    """One trial as it happened."""
+
+    sides: tuple[str, str]
+    left_first: bool
+    choice: str | None
+    rewarded: bool
+    moments: Moments
+    columns: Mapping[str, object]
+    """Go into the trial's row as they are, over any of the same name."""
+
+
+class ReplayTask:
+    """Each event comes at its recorded time, and the scenes between are cut or stretched to fit."""
+
+    def __init__(self, design: NutrientDesign, recorded: Sequence[RecordedTrial]) -> None:
+        self.design = design
+        self.trials = len(recorded)
+        self._recorded = recorded
+        self._scenes = NutrientScenes(design)
+        self.layout = self._scenes.layout
+
+    def play_trial(self, rig: Rig, trial: int) -> dict[str, object]:
+        sides, left_first, choice, rewarded, at, columns = self._recorded[trial - 1]
+        rig.skip(max(0, math.ceil(at.first_cue_s - rig.now_s - LONGEST_PAUSE_S)))
+        if (pause_s := round(at.first_cue_s - rig.now_s, 6)) > 0:
+            rig.show(Scene("pause"), pause_s)
+        moves_s = at.choice_s if choice is None else self._movement_onset_s(at)
+        timing = self._timing(at, moves_s)
+        go, row = self._scenes.offer(rig, trial, sides, left_first, timing)
+        rig.show(go, moves_s - at.go_s)
+        if choice is not None:
+            row |= self._scenes.deliver(rig, choice, rewarded, timing)
+            row["choice_s"] = at.choice_s
+        rig.end_trial(max(TRIAL_END_S, min(self.design.interval_s, at.next_s - rig.now_s)))
+        offers = {"left": sides[0], "right": sides[1], "left_first": int(left_first)}
+        untimed = {name: cell for name, cell in columns.items() if not name.endswith("_s")}
+        return offers | untimed | row | dict(columns)
+
+    def _movement_onset_s(self, at: Moments) -> float:
+        return max(at.go_s, at.choice_s - self.design.movement_s)
+
+    def _timing(self, at: Moments, moves_s: float) -> Timing:
+        """After a quick choice the chosen cue stays in view into the hold.
+
+        The OFC needs that long to take over from the cue. If the cue went sooner, value would
+        collapse in between, and the rebound would be credited to the cue.
+        """
+        design = self.design
+        first_s, second_s = at.second_cue_s - at.first_cue_s, at.go_s - at.second_cue_s
+        cues_s = min(design.cue_s, first_s), min(design.cue_s, second_s)
+        movement_s = min(design.movement_s, at.outcome_s - moves_s)
+        return Timing(
+            cues_s=cues_s,
+            gaps_s=(first_s - cues_s[0], second_s - cues_s[1]),
+            movement_s=movement_s,
+            hold_s=at.outcome_s - moves_s - movement_s,
+            outcome_s=max(0.0, min(design.outcome_s, at.next_s - at.outcome_s - TRIAL_END_S)),
+        )
