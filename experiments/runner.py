@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Unpack
 
 from experiments.errors import InputError
-from experiments.feasibility import process_bytes
+from experiments.feasibility import check_can_choose, process_bytes
 from experiments.output import holds_results, new_folder
 from experiments.plan import Options, Plan, plan_run
 from experiments.progress import tracked
@@ -59,6 +59,9 @@ def run(
 def workers_for(
     plans: Sequence[Plan], jobs: int | None, scheduler: str | None
 ) -> Iterator[Workers]:
+    for plan in plans:
+        if plan.replay is None:
+            check_can_choose(plan.configuration, plan.layout)
     needed = max(process_bytes(plan.configuration, plan.layout) for plan in plans)
     try:
         with workers(jobs, scheduler, needed) as do:

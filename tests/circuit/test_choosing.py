@@ -5,7 +5,9 @@ import pytest
 from pytest import approx
 from scipy.special import expit
 
+import experiments
 from circuits.interventions import Intervention
+from experiments.errors import InputError
 from rl_reference.tasks.protocol import Decision, Scene
 
 PAIR = ("HFLS", "LFHS")
@@ -76,3 +78,11 @@ def test_easy_choices_are_quicker(bench):
 def test_without_decision_cells_time_runs_out(bench):
     rig = bench(interventions=[Intervention(kind="remove", target="decision")])
     assert choices(rig, 1) == [Decision(None, 1.1)]
+
+
+def test_a_beta_beyond_the_circuits_noise_is_refused(tmp_path):
+    asked = {"trials": 2, "report": False, "progress": False, "settings": {"learning.beta": 60}}
+    with pytest.raises(InputError, match=r"learning\.beta.*at most 28"):
+        experiments.run(out=tmp_path / "circuit", **asked)
+    assert not (tmp_path / "circuit").exists()
+    assert len(experiments.run(out=tmp_path / "reference", agent="reference", **asked).trials) == 2
