@@ -1,5 +1,6 @@
 """The `nutrispike` command."""
 
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -14,6 +15,8 @@ COMMANDS: dict[str, str] = {
     "predict": "Measure the firing of a run, or of a lab's recording, as tables and figures.",
     "power": "Find how many neurons and trials tell nutrient errors from one scalar error.",
     "export": "Write one NWB file for each session of a run.",
+    "fit": "Fit trial-level models to a trial table or a run.",
+    "analyze": "Run the behavioural analyses on a trial table or a run.",
     "sweep": "Run a grid of configurations, and write one summary table.",
 }
 """Each command's summary. Its code is the function `command` in `experiments.commands.<name>`."""
@@ -35,6 +38,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # The summary spares the list of commands an import, but would hide the command's own help.
         listed = None if name in arguments[:1] else summary
         app.command(f"experiments.commands.{name}:command", name=name, help=listed, sort_key=place)
+    # A plain `kill`, or a cluster's time limit, must stop the workers as Ctrl-C does.
+    on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(arguments, exit_on_error=False, print_error=False)
     except (CycloptsError, InputError) as error:
@@ -43,6 +48,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _stop(f"error: {str(error) or 'out of memory'}", error, status=1)
     except KeyboardInterrupt as error:
         return _stop("interrupted", error, status=130)
+    finally:
+        signal.signal(signal.SIGTERM, on_terminate)
     return 0
 
 
