@@ -99,9 +99,7 @@ def cumulative_effects(table: TrialTable, lags: int = LAGS) -> pd.DataFrame:
             {o: table.liquids[o] for o in table.options} if model == "nutrient" else {"all": {}}
         )
         for option, richness in liquids.items():
-            share = np.array(
-                [richness.get(name, name == "") for name in nutrient]
-            )
+            share = np.array([richness.get(name, name == "") for name in nutrient])
             for kind in HISTORIES:
                 for last in range(1, lags + 1):
                     effect = _estimate(fit, share * (history == kind) * (lag <= last))

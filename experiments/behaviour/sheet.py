@@ -89,7 +89,9 @@ def _workbook_rows(path: Path, wanted: set[str], sheet: str | None) -> Rows:
     found = {name: _header(rows, wanted)[1][0] for name, rows in sheets.items()}
     complete = [name for name in found if found[name] == len(wanted)]
     if len(complete) > 1:
-        raise InputError(f"sheets {', '.join(complete)} all have these columns. Pick one with --sheet.")
+        raise InputError(
+            f"sheets {', '.join(complete)} all have these columns. Pick one with --sheet."
+        )
     return sheets[max(found, key=found.__getitem__)]
 
 

@@ -1,0 +1,186 @@
+"""The report of `analyze`."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from matplotlib.figure import Figure
+
+from experiments.behaviour import choice_figures, fit_figures, history_figures, value_figures
+from experiments.behaviour.analysis import Analysis
+from experiments.behaviour.fit_report import COMPARISON_CAPTION
+from experiments.behaviour.preferences import RUNNING_OFFERS
+from experiments.behaviour.values import WINNER, WITH_RATES
+from experiments.report import Plot, Report, Section, Table
+
+
+class Panel(NamedTuple):
+    """A figure of the paper, and how it is drawn from the table `name` and any `others`."""
+
+    paper: str
+    name: str
+    draw: Callable[..., Figure]
+    caption: str
+    others: tuple[str, ...] = ()
+
+
+_SECTIONS = {
+    "Preferences and reversals": (
+        Panel(
+            "2A",
+            "choice_records",
+            choice_figures.choice_records,
+            "Choices in one session. A long tick gave the large amount and a short one the small; "
+            "grey marks an option's better blocks, if the table gives probabilities. Below is the "
+            f"running average over {RUNNING_OFFERS} offers, which should follow those blocks.",
+        ),
+        Panel(
+            "2B",
+            "learning_curves",
+            choice_figures.learning_curves,
+            "Choice around reversals, as mean and s.e.m. over reversals. A larger step means that "
+            "the option's probability matters more.",
+        ),
+        Panel(
+            "2C",
+            "preferences",
+            choice_figures.preferences,
+            "How often each option was taken when offered, with s.e.m. over sessions (over offers, "
+            "if there is one session). Without a preference all would be at the line.",
+        ),
+        Panel(
+            "2D",
+            "learning_latencies",
+            choice_figures.learning_latencies,
+            "Trials from each reversal to the first change point in the option's cumulative "
+            "choices, with medians. Lower is sooner.",
+        ),
+    ),
+    "Matching": (
+        Panel(
+            "2E, F",
+            "probability_matching",
+            choice_figures.probability_matching,
+            "Cumulative choices against a probability matcher's; circles are reversals. An "
+            "option above the grey lines is taken more often than its probability explains.",
+        ),
+        Panel(
+            "2G, H",
+            "ratio_regression",
+            choice_figures.ratio_regression,
+            "Each dot is a pair of options in one block, spread sideways to be seen. Bars, with "
+            "standard errors, say how much each ratio drives choice when all are fitted together.",
+            ("choice_ratios",),
+        ),
+    ),
+    "History": (
+        Panel(
+            "3A",
+            "repeat_probabilities",
+            history_figures.repeat_probabilities,
+            "Choice of an option after any last offer of it, after one that was taken, and after "
+            "one that also paid, with s.e.m. Rising steps mean that choices are repeated.",
+        ),
+        Panel(
+            "3C",
+            "history_regression",
+            history_figures.history_regression,
+            "Logistic weights of past rewards and choices, with standard errors; pale bars are not "
+            "significant at P < 0.05. In a learner, reward weights fall off with lag.",
+        ),
+        Panel(
+            "3E",
+            "nutrient_history_regression",
+            history_figures.history_regression,
+            "The same for a liquid low in every nutrient, and what each nutrient adds. Positive "
+            "bars in a nutrient's row mean that its rewards or choices count for more.",
+        ),
+        Panel(
+            "3F",
+            "aic_by_lag",
+            history_figures.aic_by_lag,
+            "What longer histories add to the regression. A curve levels off where older trials no "
+            "longer matter.",
+        ),
+        Panel(
+            "3G",
+            "cumulative_effects",
+            history_figures.cumulative_effects,
+            "Weights summed up to each lag, with standard errors. The higher the curve, the more a "
+            "run of rewards or choices draws the animal back.",
+        ),
+    ),
+    "Models": (
+        Panel(
+            "4B",
+            "fitted_values",
+            value_figures.fitted_values,
+            f"Nutrient values under {WINNER}, a dot for each session, with medians and Wilcoxon's "
+            "test against 1. Above 1 is a preference.",
+        ),
+        Panel(
+            "4C",
+            "psychometric_curve",
+            value_figures.psychometric_curve,
+            "Left choices against the fitted value difference, with s.e.m. Dots lie on the line "
+            "where the model fits.",
+        ),
+        Panel("4D", "model_comparison", fit_figures.model_comparison, COMPARISON_CAPTION),
+        Panel(
+            "S1",
+            "value_interaction",
+            value_figures.value_interaction,
+            "The value of both nutrients together against the product of their values, for each "
+            "session. Independent nutrients lie on the dashed line, with a slope of 1.",
+        ),
+        Panel(
+            "S2",
+            "nutrient_learning_rates",
+            value_figures.nutrient_learning_rates,
+            f"Shifts of the learning rate, and forgetting, under {WITH_RATES}, with Wilcoxon's "
+            "test against 0. Forgetting cannot be negative, so its test overstates the evidence: "
+            "compare the models with and without it.",
+        ),
+    ),
+    "Values of each nutrient": (
+        Panel(
+            "5B",
+            "value_trajectories",
+            value_figures.value_trajectories,
+            "NPE-RL's values through one session. A liquid low in a preferred nutrient is low in "
+            "that nutrient's value, whatever its probability.",
+        ),
+        Panel(
+            "5C, D",
+            "value_angles",
+            value_figures.value_angles,
+            "Each session's trajectories among curves of equal value, and their angles, with "
+            "Wilcoxon's test against 45°. A liquid that lacks a preferred nutrient turns away from "
+            "that nutrient's axis.",
+            ("iso_value_contours",),
+        ),
+    ),
+}
+
+
+def analysis_report(analysis: Analysis) -> Report:
+    whose = f"monkey {analysis.monkey.capitalize()}" if analysis.monkey else "both monkeys"
+    patterns = Table(
+        analysis.patterns.drop(columns="value"),
+        f"What Huang & Grabenhorst (2021) found in {whose}, measured here in the same way. They "
+        "had 11 and 12 sessions, so a smaller table may miss a pattern for want of trials.",
+    )
+    sections = [Section("The paper's patterns", [*analysis.notes, patterns])]
+    for title, panels in _SECTIONS.items():
+        sections.append(Section(title, [_part(analysis, panel) for panel in panels]))
+    summary = f"{analysis.trials.summary} Each figure's numbers are in the CSV file of its name."
+    return Report("Behaviour", summary, sections)
+
+
+def _part(analysis: Analysis, panel: Panel) -> Plot | str:
+    if panel.name in analysis.skipped:
+        reason = analysis.skipped[panel.name]
+        return f"Skipped: {panel.name} (the paper's Fig. {panel.paper}) {reason}."
+    figure = panel.draw(*(analysis.tables[name] for name in (panel.name, *panel.others)))
+    return Plot(
+        panel.name, figure, f"{panel.caption} ({panel.name}; the paper's Fig. {panel.paper})"
+    )

@@ -1,0 +1,81 @@
+"""The marks that the behavioural figures share."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
+
+from experiments.figures import COLOURS, add_key, colours, plain_log_ticks
+
+GREY = "#555555"
+FAINT = "#BBBBBB"
+_LONGEST_LABEL = 14
+
+
+def option_colours(options: Iterable[str]) -> dict[str, str]:
+    """Colours in one order for every figure: the liquids, then other names alphabetically."""
+    names = set(options)
+    return colours([name for name in COLOURS if name in names] + sorted(names - set(COLOURS)))
+
+
+def short(name: object) -> str:
+    text = str(name)
+    return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…"
+
+
+def option_key(figure: Figure, colour: dict[str, str], **others: dict[str, object]) -> None:
+    add_key(figure, {name[:30]: {"color": each} for name, each in colour.items()} | others)
+
+
+def name_ticks(ax: Axes, names: Sequence[object]) -> None:
+    labels = [short(name) for name in names]
+    slant = {"rotation": 30, "ha": "right"} if sum(map(len, labels)) > 45 else {}
+    ax.set_xticks(range(len(names)), labels, **slant)
+    ax.set_xlim(-0.6, len(names) - 0.4)
+
+
+def guide(ax: Axes, level: float) -> None:
+    ax.axhline(level, color=FAINT, linewidth=0.6, zorder=0)
+
+
+def band(ax: Axes, x: pd.Series, y: pd.Series, error: pd.Series, colour: str) -> None:
+    ax.plot(x, y, color=colour)
+    ax.fill_between(x, y - error, y + error, color=colour, alpha=0.2, linewidth=0)
+
+
+def strips(ax: Axes, rows: pd.DataFrame, by: str, value: str, colour: dict[str, str]) -> None:
+    """A column of dots for each name in `colour`, with its median and, if it has one, its `p`."""
+    labels = []
+    for place, (name, each) in enumerate(colour.items()):
+        own = rows[rows[by] == name].dropna(subset=value)
+        offsets = np.random.default_rng(0).uniform(-0.2, 0.2, len(own))
+        ax.scatter(place + offsets, own[value], 9, each, alpha=0.6, linewidths=0)
+        ax.plot([place - 0.3, place + 0.3], [own[value].median()] * 2, color="black")
+        p = own["p"].max() if "p" in own else np.nan
+        labels.append(name if np.isnan(p) else f"{name}\nP = {p:.2g}")
+    name_ticks(ax, list(colour))
+    if "p" in rows:
+        ax.set_xticks(range(len(labels)), labels)
+
+
+def one_session(rows: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    """The rows of the session with the most of them, and its name."""
+    animal, session = rows.groupby(["animal", "session"], sort=False).size().idxmax()
+    own = rows[(rows["animal"] == animal) & (rows["session"] == session)]
+    whose = f"Animal {short(animal)}, session" if rows["animal"].nunique() > 1 else "Session"
+    return own, f"{whose} {short(session)}"
+
+
+def log_ticks(axis: Axis) -> None:
+    """Ticks on a logarithmic axis, which may span a tenth of a decade or four decades."""
+    low, high = axis.get_view_interval()
+    if high < 4 * low:
+        axis.set_major_locator(MaxNLocator(5))
+        axis.set_minor_locator(NullLocator())
+    else:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)))
+    plain_log_ticks(axis)

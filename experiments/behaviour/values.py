@@ -1,0 +1,169 @@
+"""What session-by-session fits say about values (HG Figs. 4B, 4C, 5, S1 and S2)."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+from scipy.special import expit
+
+from experiments.behaviour.offers import OPTION_IN_SESSION, need, need_few_options, need_nutrients
+from experiments.behaviour.trial_table import SESSION, TrialTable
+from rl_reference.trial_level.choices import Choices, left_logits, value_history
+from rl_reference.trial_level.models import Model
+
+WINNER = "nutval+forget"
+"""The model of HG Figs. 4B, 4C and S1."""
+WITH_RATES = "nutval+nutalpha+forget"
+"""The model of HG Fig. S2."""
+LEVELS = (0.05, 0.1, 0.2, 0.4, 0.6, 0.8)
+_BINS = 12
+
+
+def fitted_values(table: TrialTable, fits: pd.DataFrame) -> pd.DataFrame:
+    """Each session's nutrient values. `p` is Wilcoxon's test of their logarithms against 0."""
+    estimates = _estimates(table, fits, WINNER, ("v_",))
+    return _tested(estimates, np.log(estimates["estimate"]), "parameter")
+
+
+def nutrient_learning_rates(table: TrialTable, fits: pd.DataFrame) -> pd.DataFrame:
+    """Each session's shifts of logit(alpha), and forgetting. `p` is Wilcoxon's test against 0."""
+    estimates = _estimates(table, fits, WITH_RATES, ("alpha_", "forgetting"))
+    return _tested(estimates, estimates["estimate"], "parameter")
+
+
+def value_interaction(table: TrialTable, fits: pd.DataFrame) -> pd.DataFrame:
+    """The worth of the liquid that is high in both nutrients, against the product of their values.
+
+    `slope`, with its 95% interval, is their geometric mean ratio: 1 if nutrients are independent.
+    """
+    first, second = _two_nutrients(table)
+    own = _of_model(table, fits, WINNER)
+    product, interaction = own[f"v_{first}"] * own[f"v_{second}"], own[f"v_{first}_{second}"]
+    logs = np.log(interaction)
+    margin = stats.t.ppf(0.975, len(logs) - 1) * logs.sem()
+    slope, low, high = np.exp(logs.mean() + np.array([0, -margin, margin]))
+    both = product * interaction
+    return own[SESSION].assign(product=product, both=both, slope=slope, low=low, high=high)
+
+
+def psychometric_curve(table: TrialTable, fits: pd.DataFrame) -> pd.DataFrame:
+    """Left choices in equally full bins of Q(left) - Q(right), beside the model's probability.
+
+    The model is the paper's winner or, where nutrients are unknown, the best by AIC.
+    """
+    model = WINNER if table.choices.nutrients else fits.groupby("model")["aic"].sum().idxmin()
+    parts = []
+    for _, choices, parameters in _sessions(table, fits, model):
+        trials, logits = choices.trials, left_logits(choices, model, parameters)
+        columns = (
+            logits / (parameters["beta"] or np.inf),
+            expit(logits),
+            trials.chosen == trials.left,
+        )
+        parts.append(np.column_stack(columns)[choices.made])
+    each = pd.DataFrame(np.concatenate(parts), columns=["value_difference", "predicted", "left"])
+    need(len(each) >= 2 * _BINS, f"{2 * _BINS} choices")
+    bins = each.groupby(np.ceil(each["value_difference"].rank(pct=True) * _BINS))
+    curve = bins.mean().assign(sem=bins["left"].sem(), n=bins.size(), model=model)
+    return curve.reset_index(drop=True)
+
+
+def value_trajectories(table: TrialTable, fits: pd.DataFrame) -> pd.DataFrame:
+    """NPE-RL's values for each option as each trial begins."""
+    need_nutrients(table)
+    need_few_options(table)
+    numbers = table.trials.groupby(SESSION, sort=False)["trial"]
+    parts = []
+    for names, choices, parameters in _sessions(table, fits, "npe"):
+        values = value_history(choices, "npe", parameters)
+        trials, options, _ = values.shape
+        labels = {
+            "trial": numbers.get_group(tuple(names.values())).to_numpy().repeat(options),
+            "option": np.tile(choices.options, trials),
+        }
+        channels = {f"{n}_value": values[..., k].ravel() for k, n in enumerate(choices.nutrients)}
+        parts.append(pd.DataFrame(names | labels | channels | {"value": values.prod(2).ravel()}))
+    return pd.concat(parts, ignore_index=True)
+
+
+def iso_value_contours(table: TrialTable, fits: pd.DataFrame) -> pd.DataFrame:
+    """Curves of equal value in the plane of the two nutrients' values."""
+    first, second = (f"{nutrient}_value" for nutrient in _two_nutrients(table))
+    reach = max(1.0, value_trajectories(table, fits)[[first, second]].to_numpy().max())
+    return pd.concat(
+        pd.DataFrame({"value": level, first: along, second: level / along})
+        for level in np.array(LEVELS) * reach**2
+        for along in [np.geomspace(level / reach, reach, 50)]
+    ).reset_index(drop=True)
+
+
+def value_angles(table: TrialTable, fits: pd.DataFrame) -> pd.DataFrame:
+    """The direction of each trajectory from the first nutrient's axis, and how far it reaches.
+
+    `p` is Wilcoxon's test against 45 degrees.
+    """
+    columns = [f"{nutrient}_value" for nutrient in _two_nutrients(table)]
+    paths = value_trajectories(table, fits).groupby(OPTION_IN_SESSION, sort=False)[columns]
+    reach = paths.max()
+    first, second = (reach - paths.min()).to_numpy().T
+    angles = reach.assign(angle_deg=np.degrees(np.arctan2(second, first)))[first + second > 0]
+    need(len(angles), "a rewarded choice")
+    angles = angles.reset_index()
+    return _tested(angles, angles["angle_deg"] - 45, "option")
+
+
+def _two_nutrients(table: TrialTable) -> tuple[str, ...]:
+    need_nutrients(table)
+    nutrients = table.choices.nutrients
+    need(len(nutrients) == 2, f"two nutrients, and the liquids have {len(nutrients)}")
+    return nutrients
+
+
+def _of_model(table: TrialTable, fits: pd.DataFrame, model: str) -> pd.DataFrame:
+    if Model.named(model).knows_nutrients:
+        need_nutrients(table)
+        levels = np.c_[np.ones(len(table.options)), table.choices.trials.richness]
+        need(
+            np.linalg.matrix_rank(levels) == levels.shape[1],
+            "liquids that vary in each nutrient separately",
+        )
+    own = fits[fits["model"] == model]
+    need(len(own), f"a fit of {model}")
+    return own
+
+
+def _parameters(table: TrialTable, model: str) -> list[str]:
+    return [parameter.name for parameter in Model.named(model).parameters(table.choices.nutrients)]
+
+
+def _sessions(
+    table: TrialTable, fits: pd.DataFrame, model: str
+) -> Iterator[tuple[dict[str, object], Choices, dict[str, float]]]:
+    own = _of_model(table, fits, model).set_index(SESSION)
+    fitted = own[[*_parameters(table, model), "initial_value"]].to_dict("index")
+    for names, choices in table.sessions():
+        if (key := tuple(names.values())) in fitted:
+            yield names, choices, fitted[key]
+
+
+def _estimates(
+    table: TrialTable, fits: pd.DataFrame, model: str, prefixes: tuple[str, ...]
+) -> pd.DataFrame:
+    names = [name for name in _parameters(table, model) if name.startswith(prefixes)]
+    long = _of_model(table, fits, model).melt(
+        [*SESSION, "at_bound"], names, "parameter", "estimate"
+    )
+    pairs = zip(long["parameter"], long["at_bound"], strict=True)
+    return long.assign(at_bound=[name in stuck.split() for name, stuck in pairs])
+
+
+def _tested(rows: pd.DataFrame, differences: pd.Series, by: str) -> pd.DataFrame:
+    def signed_rank(group: pd.Series) -> float:
+        apart = group[group.abs() > 1e-9]
+        # SciPy's default would try every permutation of a small sample with ties, for seconds.
+        exact = len(apart) <= 50 and apart.abs().is_unique
+        method = "exact" if exact else "approx"
+        return stats.wilcoxon(apart, method=method).pvalue if len(apart) > 1 else np.nan
+
+    return rows.assign(p=differences.groupby(rows[by]).transform(signed_rank))

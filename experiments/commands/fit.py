@@ -1,0 +1,89 @@
+"""`nutrispike fit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from experiments.commands.table_options import Pairs, TableOptions
+from experiments.keys import assignments
+
+_Flag = Annotated[bool, Parameter(negative=())]
+
+
+def command(
+    trials: Path,
+    /,
+    *,
+    models: str | None = None,
+    pool: _Flag = False,
+    set: Pairs = (),
+    side_bias: _Flag = False,
+    starts: int = 10,
+    intervals: bool = True,
+    folds: int = 5,
+    recover: int = 0,
+    truth: Pairs = (),
+    seed: int = 1,
+    jobs: int | None = None,
+    out: Path | None = None,
+    table: TableOptions | None = None,
+) -> None:
+    """Fit trial-level models to choices by maximum likelihood, and write fits.csv.
+
+    Example: nutrispike fit trials.csv --models basic,nutval+forget,npe --pool
+
+    Parameters
+    ----------
+    trials
+        A CSV, TSV or xlsx file with left, right, choice and rewarded, or a run folder.
+    models
+        Separated by commas. Each is basic, or parts joined by +: npe, nutval, nutalpha, asym,
+        forget, bias. Default: the paper's nine and npe.
+    pool
+        Fit one set of parameters to all sessions.
+    set
+        key=value for initial_value, small_amount or a parameter to hold fixed. Repeatable.
+    side_bias
+        Give every model a side bias.
+    starts
+        Starting points for each fit.
+    intervals
+        Whether to find 95% intervals.
+    folds
+        Folds of cross-validation, or 0 for none.
+    recover
+        Simulate each model this many times on the table's own offers, and refit.
+    truth
+        parameter=value for those simulations, in place of the fitted one. Repeatable.
+    seed
+        For those simulations.
+    jobs
+        Cores to use. Default: all.
+    out
+        A new folder for the results. Default: one under results/.
+    """
+    from experiments.behaviour.fitting import fit
+
+    result = fit(
+        (table or TableOptions()).read(trials),
+        models,
+        pool=pool,
+        settings=dict(assignments(set, "--set")),
+        side_bias=side_bias,
+        starts=starts,
+        intervals=intervals,
+        folds=folds,
+        recovery=recover,
+        truth=dict(assignments(truth, "--truth")),
+        seed=seed,
+        jobs=jobs,
+        out=out,
+    )
+    print(result.trials.summary, *(f"Note: {note}" for note in result.notes), sep="\n")
+    scores = result.comparison.sort_values("bic").filter(["model", "nll", "aic", "bic", "cv_nll"])
+    print(scores.to_string(index=False, float_format="{:.1f}".format))
+    if stuck := (result.table["at_bound"] != "").sum():
+        print(f"{stuck} of {len(result.table)} fits have an estimate at a bound: see at_bound.")
+    print(f"Report: {result.folder / 'report.html'}")
+    print(result.folder)
