@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from experiments.events import judged
 from experiments.lesion.statistics import correlation
 from experiments.references import new_reference
 from experiments.run_folder import Run
@@ -34,7 +33,6 @@ def rejudged(run: Run, changes: Mapping[str, Mapping[str, object]]) -> dict[str,
     run's choices and outcomes, training included.
     """
     plan, rng = run.plan, np.random.default_rng(0)
-    columns = [f"{nutrient}_error" for nutrient in run.layout.nutrients]
     changed = {name: run.configuration.model_copy(update=own) for name, own in changes.items()}
     parts: dict[str, list[pd.DataFrame]] = {name: [] for name in changes}
     for sessions in plan.sequences():
@@ -46,9 +44,12 @@ def rejudged(run: Run, changes: Mapping[str, Mapping[str, object]]) -> dict[str,
                 task.play_trial(rig, trial)
             epochs = rig.take_epochs()
             for name, judge in judges.items():
-                rows = judged(judge, epochs)
+                errors = []
+                for scene, _, duration_s in epochs:
+                    judge.experience(scene, duration_s)
+                    errors.append(judge.readout.errors)
                 if session.number is not None:
-                    parts[name].append(pd.DataFrame(rows, columns=columns))
+                    parts[name].append(pd.DataFrame(errors).add_suffix("_error"))
     return {name: pd.concat(own, ignore_index=True) for name, own in parts.items()}
 
 

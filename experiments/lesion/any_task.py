@@ -15,20 +15,22 @@ from experiments.lesion.agreement import (
     rejudged,
     value_agreement,
 )
-from experiments.lesion.analysis import Analysis, Pair, estimate_in, fate, of_group
+from experiments.lesion.analysis import Analysis, Pair, estimate_in, of_group
 from experiments.lesion.decoding import decoding_checks, with_choices
 from experiments.lesion.effects import (
     CHOICE,
     effects_table,
-    expectations,
     first_moments,
+    main_value,
     observe,
-    slopes_table,
 )
+from experiments.lesion.expectation import AT_CUE, AT_HOLD, AT_OUTCOME, expectations, slopes_table
 from experiments.lesion.state_diagram import state_space_section
+from experiments.lesion.statistics import correlation
 from experiments.report import Plot, Section, Table
 
 _FEWEST_TRIALS = 100
+_ROUNDING = 1e-9
 _WHY_OFC = (
     "During the blank hold only memory says which liquid is coming. Without the OFC the critic "
     "expects the average of recent trials, whatever was chosen. So as the hold begins, dopamine "
@@ -41,7 +43,13 @@ _WHY_OFC = (
 
 def lesion_analysis(pair: Pair) -> Analysis:
     layout, observed = pair.control.layout, observe(pair)
-    expected = {name: expectations(events, layout) for name, events in pair.events.items()}
+    alpha = pair.control.configuration.learning.alpha
+    expected = {
+        name: expectations(
+            events, pair.events["sham"] if pair.share_choices else events, layout, alpha
+        )
+        for name, events in pair.events.items()
+    }
     tables = {"slopes": slopes_table(expected), "effects": effects_table(observed)}
     checks = [*_equals_npe_rl(pair), *_sham_holds(pair)]
     for name, run in pair.runs.items():
@@ -58,13 +66,14 @@ def lesion_analysis(pair: Pair) -> Analysis:
     predictions = list(_predictions(tables["slopes"], pair.control.configuration.agent))
 
     def sections() -> list[Section]:
-        why = [_WHY_OFC] if pair.treated.configuration.lesion.name == "ofc" else []
+        treated = pair.treated.configuration
+        why = [_WHY_OFC] if (treated.experiment, treated.lesion.name) == ("nutrient", "ofc") else []
         plot = Plot(
             "expectation",
             figures.draw_expectations(expected, pair.control.configuration.agent),
-            "Responses against the reference's value of the chosen cue, about each option's and "
-            "amount's own mean. A falling line at the outcome is an expectation being subtracted. "
-            "Bars are 95% intervals over animals.",
+            "Responses against the reference's value of the chosen cue, after allowing for the "
+            "option, the amount and the running mean of all recent outcomes. A falling line is "
+            "that option's own expectation being subtracted. Bars are 95% intervals over animals.",
         )
         slopes = Table(
             _readable(tables["slopes"], pair),
@@ -78,7 +87,12 @@ def lesion_analysis(pair: Pair) -> Analysis:
             *figures.agreement_section(pair),
         ]
 
-    return Analysis(" ".join(predictions[-1:]), tables, checks, sections)
+    return Analysis(
+        " ".join(predictions) or "Cue values did not vary enough to predict anything.",
+        tables,
+        checks,
+        sections,
+    )
 
 
 def intervention_analysis(pair: Pair) -> Analysis:
@@ -117,7 +131,7 @@ def intervention_analysis(pair: Pair) -> Analysis:
             *figures.agreement_section(pair),
         ]
 
-    return Analysis(_changed_choices(effects), {"effects": effects}, checks, sections)
+    return Analysis(_clear_changes(effects), {"effects": effects}, checks, sections)
 
 
 def _agreement(pair: Pair, name: str, nutrients: list[str]) -> Iterator[Check]:
@@ -126,6 +140,11 @@ def _agreement(pair: Pair, name: str, nutrients: list[str]) -> Iterator[Check]:
         r = error_agreement(events, layout, channel)
         yield Check.at_least(f"{name}: {channel} dopamine follows its errors (r)", r, LEAST_R)
         if offer_events(events, layout).any():
+            held = events[first_moments(events, layout)]
+            if held[f"{channel}_error"].std() > _ROUNDING:
+                r = correlation(held[f"{channel}_error"], held[f"{channel}_dopamine_hz"])
+                claim = f"{name}: {channel} dopamine follows its errors after the choice (r)"
+                yield Check.at_least(claim, r, LEAST_R)
             r = value_agreement(events, layout, channel)
             flat = not events[f"{channel}_value"].any()
             check = Check.at_least(f"{name}: {channel} value cells follow values (r)", r, LEAST_R)
@@ -136,7 +155,9 @@ def _equals_npe_rl(pair: Pair) -> Iterator[Check]:
     if pair.control.record.reference == "npe":
         td = rejudged(pair.control, {"td": {"model": "td"}})["td"]
         gap = (td - pair.events["sham"][td.columns]).abs().max().max()
-        yield Check.at_most("intact TD equals NPE-RL: largest difference in an error", gap, 1e-9)
+        yield Check.at_most(
+            "intact TD equals NPE-RL: largest difference in an error", gap, _ROUNDING
+        )
 
 
 def _sham_holds(pair: Pair) -> Iterator[Check]:
@@ -146,40 +167,31 @@ def _sham_holds(pair: Pair) -> Iterator[Check]:
 
 
 def _predictions(slopes: pd.DataFrame, level: str) -> Iterator[str]:
-    """The slopes in words, for each signal."""
+    """The slopes in words, as means over the channels."""
     unit = " Hz" if level == "circuit" else ""
     leads = {
-        "value at the cue": "value cells' response to the cue",
-        "error after the choice": "dopamine cells' response as the hold begins",
-        "error at the outcome": "dopamine cells' response to the outcome",
+        AT_CUE: "For each unit of the chosen cue's value, value cells' response to it changes",
+        AT_HOLD: "Dopamine after the choice changes",
+        AT_OUTCOME: "Dopamine at the outcome changes",
     }
-    for signal, own in (
-        slopes[slopes["level"] == level]
-        .dropna(subset=["control", "treated"])
-        .groupby("signal", sort=False)
-    ):
-        changes = [
-            f"for {row['channel']}, by {row['control']:+.2f}{unit} in sham and "
-            f"{row['treated']:+.2f}{unit} after the lesion"
-            + ("" if signal == "error after the choice" else f" ({fate(row['share'])})")
-            for row in own.to_dict("records")
-        ]
-        yield (
-            f"From a worthless chosen cue to one of full value, {leads[signal]} changes: "
-            f"{'; '.join(changes)}."
-        )
+    means = slopes[slopes["level"] == level].groupby("signal", sort=False)[["control", "treated"]]
+    for signal, (sham, lesioned) in (means.mean().dropna().round(2) + 0.0).iterrows():
+        yield f"{leads[signal]} by {sham:+.2f}{unit} in sham and {lesioned:+.2f}{unit} in lesion."
 
 
-def _changed_choices(effects: pd.DataFrame) -> str:
-    choices = effects[effects["measure"] == CHOICE]
-    moved = choices[choices["difference_low"] * choices["difference_high"] > 0]
-    if moved.empty:
-        return "No option's share of choices changed by more than its 95% interval."
+def _clear_changes(effects: pd.DataFrame) -> str:
+    """The choices and value cells' rates whose difference has an interval without zero."""
+    if effects["difference_low"].isna().all():
+        return "One pair of animals gives no intervals: see the effects themselves."
+    valued = main_value(effects)
+    own = effects[effects["measure"].isin([CHOICE, valued]) & (effects["level"] == "circuit")]
     changes = [
-        f"{row['option']} from {shown(row['control'])} to {shown(row['treated'])}"
-        for row in moved.to_dict("records")
+        f"{row['option']}, {row['channel']} {row['measure']}".replace("  ", " ")
+        + f", from {shown(row['control'])} to {shown(row['treated'])}"
+        + ("" if row["measure"] == CHOICE else " Hz")
+        for row in own[own["difference_low"] * own["difference_high"] > 0].to_dict("records")
     ]
-    return f"The share of offers taken changed for {', '.join(changes)}."
+    return f"Choices and values that changed, by the 95% interval: {'; '.join(changes) or 'none'}."
 
 
 def _effects_section(

@@ -44,7 +44,7 @@ def decode_choice(events: pd.DataFrame, populations: Iterable[str]) -> Decoding:
             held_out = own["trial"] % _FOLDS == fold
             known, tested = own[~held_out], own[held_out]
             by_choice = known.groupby("choice")[pools]
-            if by_choice.ngroups < 2:
+            if by_choice.ngroups < 2 or tested.empty:
                 continue
             means = by_choice.mean()
             variance = (known[pools] - by_choice.transform("mean")).var() + _LEAST_VARIANCE_HZ2

@@ -25,6 +25,11 @@ def variables(events: pd.DataFrame, layout: Layout, kind: str) -> Iterator[tuple
             yield name.removesuffix(cells), "circuit", name
 
 
+def main_value(table: pd.DataFrame) -> str:
+    """The measure of value that choices rest on: that on offer, where options have cues."""
+    return OFFER_VALUE if (table["measure"] == OFFER_VALUE).any() else HELD_VALUE
+
+
 def first_moments(events: pd.DataFrame, layout: Layout) -> pd.Series:
     """The step straight after the choice."""
     return events["moment"] == next(iter(layout.moments), None)
@@ -61,9 +66,12 @@ def observations(events: pd.DataFrame, layout: Layout, agent: str) -> pd.DataFra
 
 
 def observe(pair: Pair) -> dict[str, pd.DataFrame]:
-    """Each group's `observations`."""
+    """Each group's `observations`, without the choices if those are the same by design."""
     layout, agent = pair.control.layout, pair.control.configuration.agent
-    return {name: observations(events, layout, agent) for name, events in pair.events.items()}
+    observed = {name: observations(events, layout, agent) for name, events in pair.events.items()}
+    if pair.share_choices:
+        return {name: own[own["measure"] != CHOICE] for name, own in observed.items()}
+    return observed
 
 
 def effects_table(observed: dict[str, pd.DataFrame], from_trial: int = 1) -> pd.DataFrame:
@@ -72,56 +80,10 @@ def effects_table(observed: dict[str, pd.DataFrame], from_trial: int = 1) -> pd.
         own[own["trial"] >= from_trial].groupby([*KEYS, "animal"], sort=False)["seen"].mean()
         for own in observed.values()
     )
-    return _paired(control, treated, KEYS).drop(columns=["share", "share_low", "share_high"])
+    return paired_by(control, treated, KEYS).drop(columns=["share", "share_low", "share_high"])
 
 
-def expectations(events: pd.DataFrame, layout: Layout) -> pd.DataFrame:
-    """A row for each trial with a choice, signal, channel and level.
-
-    `expected` is the reference's value of the chosen cue, `seen` the response, and `outcome` the
-    option and amount, which an expectation must be told apart from.
-    """
-    trial = ["animal", "session", "trial"]
-    chosen = events[events["movement"].notna()].drop_duplicates(trial).set_index(trial)
-    drops = events[events["drop"].notna()].drop_duplicates(trial).set_index(trial)
-    held = events[first_moments(events, layout)].drop_duplicates(trial).set_index(trial)
-    offers = with_choices(events)[offer_events(events, layout)].query("cue == choice")
-    offers = offers.drop_duplicates(trial).set_index(trial)
-    parts = [
-        pd.DataFrame({"expected": chosen[f"{channel}_value"], "seen": rows[column].fillna(0)})
-        .dropna()
-        .assign(option=chosen["movement"], amount=drops["drop"])
-        .assign(signal=signal, channel=channel, level=level)
-        for signal, kind, rows in (
-            ("value at the cue", "value", offers),
-            ("error after the choice", "error", held),
-            ("error at the outcome", "error", drops),
-        )
-        for channel, level, column in variables(events, layout, kind)
-        if channel in layout.nutrients
-    ]
-    return pd.concat(parts).reset_index()
-
-
-def slopes_table(expected: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    """How each signal changes with the chosen cue's value, for one option and amount."""
-    keys = ["signal", "channel", "level"]
-
-    def slopes(table: pd.DataFrame) -> pd.Series:
-        alike = table.groupby([*keys, "animal", "option", "amount"])[["expected", "seen"]]
-        x, y = (table[["expected", "seen"]] - alike.transform("mean")).to_numpy().T
-        sums = (
-            table.assign(xy=x * y, xx=x * x)
-            .groupby([*keys, "animal"], sort=False)[["xy", "xx"]]
-            .sum()
-        )
-        return sums["xy"] / sums["xx"].where(sums["xx"] > 1e-9)
-
-    control, treated = map(slopes, expected.values())
-    return _paired(control, treated, keys)
-
-
-def _paired(control: pd.Series, treated: pd.Series, keys: list[str]) -> pd.DataFrame:
+def paired_by(control: pd.Series, treated: pd.Series, keys: list[str]) -> pd.DataFrame:
     """A `paired_effect` for each value of `keys`, which index both series along with animal."""
     both = control.to_frame("control").assign(treated=treated)
     return pd.DataFrame(

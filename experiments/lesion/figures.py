@@ -11,7 +11,7 @@ from experiments.figures import colours, new_figure, styled
 from experiments.firing_figures import draw_psth
 from experiments.lesion.agreement import channels_of, error_agreement, error_events
 from experiments.lesion.analysis import Pair
-from experiments.lesion.effects import CHOICE, HELD_VALUE, OFFER_VALUE
+from experiments.lesion.effects import CHOICE, main_value
 from experiments.lesion.statistics import mean_of
 from experiments.odor.figures import group_colour, panel_grid
 from experiments.report import Plot, Section
@@ -60,19 +60,18 @@ def draw_expectations(expected: Mapping[str, pd.DataFrame], level: str) -> Figur
         table = table[table["level"] == level]
         for (channel, signal), own in table.groupby(["channel", "signal"]):
             pairs = own[["expected", "seen"]]
-            pairs -= own.groupby(["animal", "option", "amount"])[pairs.columns].transform("mean")
             bins = (pairs["expected"].rank(method="first", pct=True) * _VALUE_BINS).apply(np.ceil)
             means = pairs.groupby([bins.rename("bin"), own["animal"]]).mean().groupby("bin")
             mean, low, high = np.reshape([mean_of(seen) for _, seen in means["seen"]], (-1, 3)).T
             axes = grid[list(channels).index(channel), list(signals).index(signal)]
             x = means["expected"].mean()
-            axes.plot(x, mean, "o-", color=group_colour(place), label=name)
+            axes.plot(x, mean, ("o-", ".--")[place], color=group_colour(place), label=name)
             axes.vlines(x, low, high, color=group_colour(place))
     for signal, top, bottom in zip(signals, grid[0], grid[-1], strict=True):
         top.set_title(signal.capitalize())
-        bottom.set_xlabel("Chosen cue's value, centred")
+        bottom.set_xlabel("Chosen cue's value, residual")
     for channel, axes in zip(channels, grid[:, 0], strict=True):
-        axes.set_ylabel(f"{channel} response, centred" + (" (Hz)" if level == "circuit" else ""))
+        axes.set_ylabel(f"{channel} residual" + (" (Hz)" if level == "circuit" else ""))
     figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper right", ncols=2)
     return figure
 
@@ -107,12 +106,13 @@ def draw_time_course(
 ) -> Figure:
     """From each group's `observations`."""
     first = next(iter(observed.values()))
-    valued = OFFER_VALUE if (first["measure"] == OFFER_VALUE).any() else HELD_VALUE
-    width = -(-first["trial"].max() // _TIME_BINS)
+    valued, trials = main_value(first), first["trial"].max()
 
     def binned(table: pd.DataFrame) -> pd.Series:
         table = table[(table["level"] == level) & table["measure"].isin([CHOICE, valued])]
-        table = table.assign(middle=(table["trial"] - 1) // width * width + (width + 1) / 2)
+        table = table.assign(
+            middle=((table["trial"] - 1) * _TIME_BINS // trials + 0.5) * trials / _TIME_BINS
+        )
         return table.groupby(["measure", "channel", "option", "animal", "middle"])["seen"].mean()
 
     control, treated = map(binned, observed.values())

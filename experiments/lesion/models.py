@@ -12,7 +12,6 @@ from experiments.lesion.statistics import ratio_of
 from experiments.odor.checks import present
 from experiments.odor.findings import FINDINGS, contrasts
 from experiments.odor.firing import Firing, reference_steps
-from rl_reference.tasks.animal import Lesion
 
 ACTOR_CRITIC = "actor-critic"
 MODELS = {
@@ -28,9 +27,12 @@ _FAILURES = {"no-value": (5,), "slow-critic": (1, 4, 6), "mixed": (1, 4, 6)}
 def compare_models(sham: Firing) -> tuple[pd.DataFrame, list[Check]]:
     """Each finding under each learner and complete lesion, and the paper's claims about them."""
     run, events = sham.run, sham.events
-    usual = run.configuration.lesion.model_dump(exclude={"name", "fraction"})
+    traits = run.configuration.lesion
     changes = {
-        f"{learner} {lesion}": {"learner": learner, "lesion": Lesion(name=lesion, **usual)}
+        f"{learner} {lesion}": {
+            "learner": learner,
+            "lesion": traits.model_copy(update={"name": lesion, "fraction": 1.0}),
+        }
         for learner, lesions in MODELS.items()
         for lesion in ("sham", *lesions)
     }

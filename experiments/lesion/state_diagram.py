@@ -26,8 +26,10 @@ def state_space_section(pair: Pair) -> list[Section]:
     caption = (
         "The critic's states, and the steps that the first session took between them. Intact, "
         "each option has its own states after the choice. Without the OFC they are merged (red), "
-        "while the cues' states remain. Dashed steps are errors on forced trials."
+        "while the cues' states remain."
     )
+    if pair.control.layout.action_cues:
+        caption += " Dashed steps are errors on forced trials."
     if lesion.fraction < 1:
         caption += f" This lesion is partial: the merged states carry {lesion.fraction:.0%}."
     figure = draw_state_spaces(pair.control.events(1), pair.control.layout)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from experiments.checks import Check, shown
+from experiments.checks import Check
 from experiments.lesion.analysis import (
     KEPT_FROM,
     LOST_BELOW,
@@ -17,6 +17,7 @@ from experiments.lesion.analysis import (
 from experiments.lesion.figures import agreement_section
 from experiments.lesion.models import compare_models
 from experiments.lesion.state_diagram import state_space_section
+from experiments.lesion.statistics import Estimate
 from experiments.odor.checks import CORE_FINDINGS, ENOUGH_ANIMALS, FEWEST_ANIMALS
 from experiments.odor.findings import FINDINGS
 from experiments.odor.firing import Firing
@@ -101,11 +102,19 @@ def _lesion_checks(findings: pd.DataFrame, lesion: str) -> Iterator[Check]:
 
 
 def _conclusion(findings: pd.DataFrame) -> str:
+    verbs = {
+        "reproduced": "reproduces",
+        "missed": "misses",
+        "not judged": "has too little data for",
+    }
     sentences = []
     for level, own in findings.groupby("level", sort=False):
-        verdicts = own.groupby("verdict", sort=False)["row"]
-        parts = [f"{verdict}: {', '.join(map(str, rows))}" for verdict, rows in verdicts]
-        sentences.append(f"The rats' nine findings in the {level}, by row; {'; '.join(parts)}.")
+        parts = [
+            f"{verb} {', '.join(map(str, rows))}"
+            for verdict, verb in verbs.items()
+            if len(rows := own.loc[own["verdict"] == verdict, "row"])
+        ]
+        sentences.append(f"Of the rats' nine findings, the {level} {' and '.join(parts)}.")
     return " ".join(sentences)
 
 
@@ -113,14 +122,16 @@ def _findings_parts(findings: pd.DataFrame) -> Iterator[Table]:
     side_by_side = findings.loc[findings["level"] == "reference", ["row", "contrast", "rats"]]
     for level, own in findings.groupby("level", sort=False):
         side_by_side[level] = [
-            f"{row['control']:.2f} to {row['treated']:.2f} Hz, {row['fate']}: {row['verdict']}"
+            f"{row['verdict']}: {Estimate(row['control'])} to {Estimate(row['treated'])} Hz, "
+            f"{row['fate']}"
             for row in own.to_dict("records")
         ]
     yield Table(
         side_by_side,
         f"From sham to lesion. An effect is lost below {LOST_BELOW:.0%} of its size in sham, and "
         f"kept from {KEPT_FROM:.0%}. Reproduced needs the rats' sign in sham, by the 95% interval "
-        "over animals, and the rats' fate after the lesion.",
+        "over animals, and the rats' fate after the lesion. An effect that grows counts as kept, "
+        "though in row 9 the two groups of rats did not differ.",
     )
     names = {"control": "sham", "treated": "lesion", "difference": "difference", "share": "share"}
     yield Table(
@@ -140,7 +151,7 @@ def _models_section(models: pd.DataFrame) -> Section:
         {"learner": "rats", "lesion": ""} | {f"row {f.row}": f.lesioned_rats for f in FINDINGS}
     ]
     for learner, of_learner in models.groupby("learner", sort=False):
-        sham = {f"row {row.row}": shown(round(row.control, 2)) for row in of_learner.itertuples()}
+        sham = {f"row {row.row}": str(Estimate(row.control)) for row in of_learner.itertuples()}
         lines.append({"learner": learner, "lesion": "sham (Hz)"} | sham)
         for lesion, own in of_learner.dropna(subset="share").groupby("lesion", sort=False):
             shares = {f"row {row.row}": f"{round(100 * row.share)}%" for row in own.itertuples()}
@@ -149,8 +160,8 @@ def _models_section(models: pd.DataFrame) -> Section:
         "Other models of the lesion",
         [
             "Each reference model lives through the sham group's trials. The paper's Models 1 to 4 "
-            "are no-value, slow-critic, mixed and ofc. The first three scale all effects down "
-            "together, where the rats lost some and kept others.",
+            "are no-value, slow-critic, mixed and ofc. To match the rats, a model must lose rows "
+            "1, 4 and 6 and keep rows 2 and 5.",
             "In sham, SARSA signals the free choice as it is made and Q-learning does not. What "
             "Q-learning shows in row 6 comes later, at well entry, because forced trials teach the "
             "wells' values faster than free trials teach the actions'.",

@@ -6,7 +6,7 @@ from experiments.checks import Check
 from experiments.lesion.agreement import LEAST_NEGATIVE_R, LEAST_R, channels_of, error_agreement
 from experiments.lesion.decoding import decoding_checks, with_choices
 from experiments.lesion.statistics import mean_of
-from experiments.odor.findings import FINDINGS, Finding
+from experiments.odor.findings import FINDINGS, Finding, label_trials
 from experiments.odor.firing import Firing
 from experiments.run_folder import Run
 
@@ -23,7 +23,7 @@ def run_checks(run: Run) -> list[Check]:
     firing, configuration = Firing(run), run.configuration
     checks = []
     if configuration.lesion.name == "sham":
-        checks += _behaviour(firing.labels)
+        checks += _choices(firing.labels)
         for level, contrasts in firing.contrasts.items():
             checks += [
                 present(f"{level} row {each.row}, {each.name}", each, contrasts[each.row])
@@ -37,10 +37,20 @@ def run_checks(run: Run) -> list[Check]:
     return [check.does_not_apply(perturbed, "an intervention acts") for check in checks]
 
 
-def _behaviour(labels: pd.DataFrame) -> list[Check]:
-    late = labels[labels["free"] & labels["second_half"]]
+def behaviour(run: Run) -> dict[str, float]:
+    """For a sweep's summary."""
+    late, forced = _late_free_and_forced(label_trials(run.trials))
+    return {"better_well_late": late["high"].mean(), "forced_right": forced.mean()}
+
+
+def _late_free_and_forced(labels: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
+    """The free trials in the second halves of blocks, and whether each forced one was right."""
+    return labels[labels["free"] & labels["second_half"]], labels.loc[~labels["free"], "correct"]
+
+
+def _choices(labels: pd.DataFrame) -> list[Check]:
+    late, forced = _late_free_and_forced(labels)
     blocks = late.groupby("block")["high"]
-    forced = labels.loc[~labels["free"], "correct"]
     better = "better well on free trials, second halves"
     return [
         check.too_little_data(count < _FEWEST_CHOICES, f"{_FEWEST_CHOICES} such choices")

@@ -30,5 +30,6 @@ ODOR = Experiment(
     },
     trial_columns=trial_columns,
     checks=deferred("experiments.odor.checks:run_checks"),
+    behaviour=deferred("experiments.odor.checks:behaviour"),
     sections=deferred("experiments.odor.sections:run_sections"),
 )

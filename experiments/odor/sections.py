@@ -23,7 +23,7 @@ _BANDS = (
 
 
 def run_sections(run: Run) -> list[Section]:
-    groups = {run.configuration.lesion.name: Firing(run)}
+    groups: figures.Groups = {run.configuration.lesion.name: Firing(run)}
     (firing,) = groups.values()
     table = pd.DataFrame(
         {

@@ -1,5 +1,6 @@
 """A temporal-difference learner that performs any task: actor-critic, SARSA or Q-learning."""
 
+import math
 from collections.abc import Mapping
 from typing import Literal, get_args
 
@@ -55,7 +56,8 @@ class TDAgent:
 
     def experience(self, scene: Scene, duration_s: float) -> None:
         nutrients = self._layout.nutrients
-        hunger = self._critic.hunger = np.array([scene.hunger.get(n, 1.0) for n in nutrients])
+        hunger = np.array([scene.hunger.get(n, 1.0) for n in nutrients])
+        self._critic.hunger = hunger if scene.hunger else None
         errors = reward = richness = np.zeros(len(nutrients))
         if scene.drop is not None:
             richness = np.array([scene.drop.richness[n] for n in nutrients])
@@ -155,7 +157,7 @@ class TDAgent:
         values = self._critic.values(self._state).tolist() if shown else None
         return Readout(
             values={} if values is None else dict(zip(nutrients, values, strict=True)),
-            value=self._value(self._state) if shown else None,
+            value=None if values is None else math.prod(values),
             errors=dict(zip(nutrients, errors.tolist(), strict=True)),
             probabilities=self._policy(scene) if scene.targets else {},
         )

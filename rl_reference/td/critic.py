@@ -1,5 +1,7 @@
 """TD(lambda) with one value for each nutrient, and Models 1 to 3 of Takahashi et al. 2011."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -27,30 +29,43 @@ def learning_rate(learning: Learning, lesion: Lesion) -> float:
 
 def population_errors(errors: Floats, reward: Floats, lesion: Lesion) -> Floats:
     """The mean over dopamine cells, of which those cut off from values signal reward (Model 3)."""
-    cut_off = lesion.cut_off * lesion.fraction if lesion.name == "mixed" else 0.0
-    return errors + cut_off * (reward - errors)
+    if lesion.name != "mixed":
+        return errors
+    return errors + lesion.cut_off * lesion.fraction * (reward - errors)
 
 
 class Critic:
-    """Values that are linear in the states' activity, learned with replacing traces."""
+    """Values that are linear in the states' activity, learned with replacing traces.
 
-    def __init__(self, states: tuple[str, ...], nutrients: int, rate: float, decay: float) -> None:
+    Each cell has its own trace, so a state with only some of its cells counts for less in the
+    value, but learns as fast as a whole one.
+    """
+
+    def __init__(
+        self, states: Mapping[str, float], nutrients: int, rate: float, decay: float
+    ) -> None:
         self.weights = np.zeros((len(states), nutrients))
         self.richness = np.zeros_like(self.weights)
         """How the liquid that last followed each state tasted."""
-        self.hunger = np.ones(nutrients)
+        self.hunger: Floats | None = None
+        """None while it is neutral."""
+        self._nothing = np.zeros(nutrients)
         self._visited = np.zeros(len(states), dtype=bool)
         self._traces = np.zeros(len(states))
         self._index = {state: k for k, state in enumerate(states)}
+        self._sizes = states
         self._rate = rate
         self._decay = decay
 
     def values(self, activity: Activity) -> Floats:
         """One value for each nutrient, scaled by hunger where a liquid high in it is expected."""
-        values = np.zeros(self.weights.shape[1])
+        values = self._nothing
         for state, share in activity.items():
             k = self._index[state]
-            values += share * self.weights[k] * (1 + (self.hunger - 1) * self.richness[k])
+            own = self.weights[k]
+            if self.hunger is not None:
+                own = own * (1 + (self.hunger - 1) * self.richness[k])
+            values = values + share * own
         return values
 
     def learn(self, left: Activity, errors: Floats) -> None:
@@ -58,7 +73,7 @@ class Critic:
         self._traces *= self._decay
         for state, share in left.items():
             k = self._index[state]
-            self._traces[k] = max(self._traces[k], share)
+            self._traces[k] = max(self._traces[k], share / self._sizes[state])
             self._visited[k] = True
         self.weights += self._traces[:, None] * (self._rate * errors)
 

@@ -34,11 +34,11 @@ class StateSpace:
         return {**self.moments[option, moment], **traces}
 
     @property
-    def states(self) -> tuple[str, ...]:
-        """Every state that can be on."""
-        tables = (self.cues.values(), self.actions.values(), self.moments.values(), self.drops)
-        activities = (activity for table in tables for activity in table)
-        return tuple(dict.fromkeys(state for activity in activities for state in activity))
+    def states(self) -> dict[str, float]:
+        """Every state that can be on, with the share of a whole state's cells that it has."""
+        activities = (*self.cues.values(), *self.actions.values(), *self.moments.values())
+        sizes = {state: share for activity in activities for state, share in activity.items()}
+        return sizes | {state: self.clockless for drop in self.drops for state in drop}
 
 
 def state_space(layout: Layout, lesion: Lesion) -> StateSpace:

@@ -134,6 +134,15 @@ def test_a_lesion_of_no_cells_is_a_sham(name):
     assert whole != sham
 
 
+def test_a_partial_ofc_lesion_spreads_learning_to_the_other_well_without_slowing_it():
+    scenes = [*visit("left", "reward_1"), *visit("right", None)]
+    again = [*visit("left", "reward_1"), *visit("left", None)]
+    animal = lesioned(RAT, "ofc", fraction=0.25)
+    for trials, expected in ((scenes, 0.2 * 0.25), (again, 0.2)):
+        said = readouts(TDAgent(LAYOUT, animal), trials)
+        assert picked(said, trials, "values", "port")[1] == pytest.approx(expected)
+
+
 def test_an_ofc_lesion_merges_the_wells_in_proportion():
     sham, part, whole = (
         state_space(LAYOUT, Lesion(name="ofc", fraction=share)).moments for share in (0, 0.25, 1)

@@ -1,0 +1,70 @@
+import pandas as pd
+import pytest
+
+import experiments
+from experiments import cli
+from experiments.errors import InputError
+
+SMALL = {"agent": "reference", "animals": 3, "trials": 150, "jobs": 1, "progress": False}
+
+
+def test_the_command_writes_both_runs_and_says_what_a_recording_would_show(tmp_path, capsys):
+    arguments = "compare nutrient --lesion ofc --agent reference --animals 2 --trials 120 --jobs 1"
+    assert cli.main([*arguments.split(), "--out", str(tmp_path)]) == 0
+    assert "by -1.00 in sham" in capsys.readouterr().out
+    assert "What a recording would show" in (tmp_path / "report.html").read_text("utf-8")
+    assert (tmp_path / "figures" / "state_spaces.pdf").exists()
+    assert pd.read_csv(tmp_path / "checks.csv").passed.all()
+    loaded = experiments.load_comparison(tmp_path)
+    assert (loaded.control.folder.name, loaded.treated.folder.name) == ("sham", "ofc")
+    slopes = loaded.tables["slopes"].groupby("signal")[["control", "treated"]].mean()
+    assert slopes.loc["value at the cue"].tolist() == pytest.approx([1, 1])
+    assert slopes.loc["error after the choice"].tolist() == pytest.approx([0, -1], abs=1e-6)
+    assert slopes.loc["error at the outcome"].tolist() == pytest.approx([-1, 0], abs=1e-6)
+
+
+@pytest.mark.parametrize("bilateral", [False, True])
+def test_only_a_bilateral_lesion_chooses_for_itself(tmp_path, bilateral):
+    settings = {"lesion.bilateral": bilateral}
+    result = experiments.compare(
+        "nutrient", lesion="no-value", settings=settings, out=tmp_path, report=False, **SMALL
+    )
+    sham, lesioned = result.control.trials, result.treated.trials
+    assert sham[["left", "right"]].equals(lesioned[["left", "right"]])
+    assert sham.choice.equals(lesioned.choice) != bilateral
+
+
+def test_resume_finishes_the_same_comparison_and_no_other(tmp_path):
+    how = {"out": tmp_path, "report": False, **SMALL}
+    whole = experiments.compare("nutrient", lesion="ofc", **how).tables["effects"]
+    (tmp_path / "effects.csv").unlink()
+    with pytest.raises(InputError, match="never overwritten"):
+        experiments.compare("nutrient", lesion="ofc", **how)
+    for other in ({"lesion": "mixed"}, {"lesion": "ofc", "seed": 2}):
+        with pytest.raises(InputError):
+            experiments.compare("nutrient", resume=True, **other, **how)
+    assert not (tmp_path / "mixed").exists()
+    resumed = experiments.compare("nutrient", lesion="ofc", resume=True, **how)
+    assert resumed.tables["effects"].equals(whole)
+    assert (tmp_path / "effects.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "text", "cause"),
+    [
+        ("", None, "nothing to compare"),
+        ("--lesion ofc-clock", None, "--agent reference"),
+        ("--intervention missing.toml", None, "cannot read"),
+        ("", 'kind = "excite"\ntarget = "ofc"', "[[interventions]]"),
+        ("", '[[interventions]]\nkind = "excite"\ntarget = "sugar_dopamin"', "sugar_dopamine"),
+        ("--agent reference", '[[interventions]]\nkind = "remove"\ntarget = "ofc"', "circuit"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_written(tmp_path, capsys, options, text, cause):
+    arguments = ["compare", "odor", *options.split(), "--out", str(tmp_path / "out")]
+    if text:
+        (tmp_path / "light.toml").write_text(text)
+        arguments += ["--intervention", str(tmp_path / "light.toml")]
+    assert cli.main(arguments) == 2
+    assert cause in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
