@@ -99,7 +99,7 @@ def probability_matching(matching: pd.DataFrame) -> Figure:
     ends["ratio"] = ends["choices"] / ends["matching"].where(ends["matching"] > 0)
     marks.strips(totals, ends, "option", "ratio", colour)
     marks.guide(totals, 1)
-    totals.set(title="Each session", ylabel="Choices / choices under matching")
+    totals.set(title="Each session", ylabel="Choices / matching")
     marks.option_key(figure, colour, matching={"color": marks.GREY, "linestyle": "--"})
     return figure
 

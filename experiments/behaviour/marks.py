@@ -63,8 +63,8 @@ def strips(ax: Axes, rows: pd.DataFrame, by: str, value: str, colour: dict[str, 
 
 
 def one_session(rows: pd.DataFrame) -> tuple[pd.DataFrame, str]:
-    """The rows of the session with the most of them, and its name."""
-    animal, session = rows.groupby(["animal", "session"], sort=False).size().idxmax()
+    """The rows of the first of the longest sessions, and its name."""
+    animal, session = rows.groupby(["animal", "session"], sort=False)["trial"].max().idxmax()
     own = rows[(rows["animal"] == animal) & (rows["session"] == session)]
     whose = f"Animal {short(animal)}, session" if rows["animal"].nunique() > 1 else "Session"
     return own, f"{whose} {short(session)}"
@@ -74,7 +74,7 @@ def log_ticks(axis: Axis) -> None:
     """Ticks on a logarithmic axis, which may span a tenth of a decade or four decades."""
     low, high = axis.get_view_interval()
     if high < 4 * low:
-        axis.set_major_locator(MaxNLocator(5))
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axis.set_minor_locator(NullLocator())
     else:
         axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)))

@@ -44,7 +44,7 @@ def read_cells(
         text = source.read_text(encoding="utf-8-sig")
         top = "\n".join(text.split("\n", _ROWS_ABOVE_HEADER)[:_ROWS_ABOVE_HEADER])
         separator = max(",;\t", key=lambda each: _header(_text_rows(top, each), wanted)[1])
-        cells = _cells(_text_rows(text, separator), headers, required)
+        cells = _cells(_whole_rows(text, separator), headers, required)
     except OSError as error:
         raise InputError(f"cannot read it: {error.strerror}") from error
     except UnicodeDecodeError as error:
@@ -65,8 +65,18 @@ def _plain(header: object) -> str:
     return re.sub(r"[\W_]+", "_", tidy(header).casefold()).strip("_")
 
 
-def _text_rows(text: str, separator: str) -> Rows:
+def _text_rows(text: str, separator: str) -> Iterable[list[str]]:
     return csv.reader(StringIO(text), delimiter=separator, skipinitialspace=True)
+
+
+def _whole_rows(text: str, separator: str) -> Rows:
+    """A stray quote, such as a ditto mark, would silently make one cell of the rows below it."""
+    for number, row in enumerate(_text_rows(text, separator), 1):
+        if "\n" in "".join(row) and any(
+            "\n" in cell and cell.count(separator) >= max(len(row) - 1, 3) for cell in row
+        ):
+            raise InputError(f"row {number} opens a quote that takes in the rows below it")
+        yield row
 
 
 def _frame_rows(frame: pd.DataFrame, *above: Sequence[object]) -> Rows:

@@ -179,7 +179,8 @@ def _parsed(
 
 
 def _in_order(trials: pd.DataFrame, cells: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    sessions = trials.groupby(SESSION, sort=False)
+    # Numbers give the order of sessions; names keep the order in which they first appear.
+    ranks = [pd.factorize(trials[name], sort=trials[name].dtype.kind == "i")[0] for name in SESSION]
     if "trial" in cells:
         whole = (trials["trial"] % 1 == 0) & (trials["trial"].abs() < 1e15)
         parse.refuse(~whole, cells["trial"], "and must be a whole number")
@@ -194,8 +195,8 @@ def _in_order(trials: pd.DataFrame, cells: pd.DataFrame, notes: list[str]) -> pd
         )
         trials["trial"] = trials["trial"].astype(int)
     else:
-        trials["trial"] = sessions.cumcount() + 1
-    order = np.lexsort((trials["trial"], sessions.ngroup()))
+        trials["trial"] = trials.groupby(SESSION).cumcount() + 1
+    order = np.lexsort((trials["trial"], *reversed(ranks)))
     if (np.diff(order) < 0).any():
         notes.append("The rows were out of order, and are sorted by session and trial.")
     return trials.iloc[order]

@@ -79,7 +79,8 @@ class Model:
 
     @property
     def name(self) -> str:
-        return "+".join(part for part in PARTS if part in self.parts) or "basic"
+        base = ["basic"] if self.parts <= {"bias"} else []
+        return "+".join(base + [part for part in PARTS if part in self.parts])
 
     @property
     def knows_nutrients(self) -> bool:

@@ -1,0 +1,169 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+
+from experiments.behaviour.analysis import analyze
+from experiments.behaviour.history import history_regression, history_terms
+from experiments.behaviour.logistic import logistic_regression
+from experiments.behaviour.matching import probability_matching
+from experiments.behaviour.offers import offers
+from experiments.behaviour.preferences import repeat_probabilities
+from experiments.behaviour.reversals import first_rise
+from experiments.behaviour.trial_table import read_trials
+
+FOUR_TRIALS = pd.DataFrame(
+    [
+        ("HFHS", "LFLS", "HFHS", 1),
+        ("HFLS", "LFLS", "LFLS", 0),
+        ("HFHS", "LFLS", None, 0),
+        ("LFLS", "HFHS", "LFLS", 1),
+    ],
+    columns=["left", "right", "choice", "rewarded"],
+)
+
+
+@pytest.fixture(scope="module")
+def analysed(tmp_path_factory):
+    def run(table, **options):
+        return analyze(table, out=tmp_path_factory.mktemp("analysis"), report=False, **options)
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def like_ym(cohort, analysed):
+    return analysed(cohort(), monkey="ym")
+
+
+def verdicts(analysis):
+    return analysis.patterns.set_index("claim")["verdict"]
+
+
+def test_blocks_are_found_from_the_probabilities(cohort):
+    table = cohort()
+    expected = table.groupby(["session", "block"]).ngroup().repeat(2) + 1
+    assert list(offers(read_trials(table))["block"]) == list(expected)
+
+
+def test_lags_count_only_an_options_own_answered_offers():
+    last = history_terms(read_trials(FOUR_TRIALS), by_nutrient=True, lags=2).iloc[-1]
+    assert last["reward", "", 1] == 0 - 1
+    assert last["choice", "", 1] == 1 - 1
+    assert last["choice", "fat", 1] == 0 - 1
+    assert last["choice", "", 2] == 0
+
+
+def test_repeats_are_conditioned_on_the_options_last_offer():
+    shares = repeat_probabilities(read_trials(FOUR_TRIALS)).set_index(["option", "after"])
+    assert shares.loc[("HFHS", "reward"), ["chosen", "n"]].tolist() == [0, 1]
+    assert shares.loc[("LFLS", "choice"), ["chosen", "n"]].tolist() == [1, 1]
+    assert ("LFLS", "reward") not in shares.index
+
+
+def test_a_matcher_shares_out_each_block_by_probability(cohort):
+    matching = probability_matching(read_trials(cohort())).query("session == 1 and trial == 100")
+    assert sorted(matching["matching"]) == pytest.approx([10, 10, 40, 40])
+    assert matching["choices"].sum() == 100
+
+
+def test_a_change_point_is_where_the_rate_rises_and_nowhere_in_a_steady_record():
+    assert first_rise(np.array([0, 0, 0, 0, 1] * 5 + [0] * 4 + [1] * 20), earliest=20) == 29
+    assert first_rise(np.array([0, 1] * 30), earliest=20) is None
+    assert first_rise(np.array([1] * 25 + [0] * 25), earliest=20) is None
+
+
+def test_the_history_regression_agrees_with_statsmodels(cohort):
+    table = read_trials(cohort())
+    went_left = (table.trials["choice"] == table.trials["left"]).to_numpy(float)
+    theirs = sm.Logit(went_left, history_terms(table, False).to_numpy()).fit(disp=False)
+    ours = history_regression(table)
+    np.testing.assert_allclose(ours[["weight", "se"]].T, [theirs.params, theirs.bse], atol=1e-5)
+    assert not ours["separated"].any()
+
+
+def test_separation_gives_firths_estimate_and_a_redundant_term_is_dropped():
+    # For a two-by-two table, Firth's estimate adds a half to each cell.
+    terms = pd.DataFrame({"one": 1, "x": [0] * 10 + [1] * 8}).assign(twin=lambda t: 2 * t["x"])
+    fit = logistic_regression(terms, np.array([0] * 6 + [1] * 12))
+    assert fit.separated
+    odds = np.log([4.5 / 6.5, (8.5 / 0.5) / (4.5 / 6.5)])
+    assert fit.weights.to_dict() == pytest.approx({"one": odds[0], "x": odds[1]}, abs=1e-5)
+
+
+def test_separation_is_said(analysed):
+    rewarded = np.random.default_rng(1).integers(2, size=200)
+    win_stay_lose_shift = np.where(np.r_[0, np.cumsum(1 - rewarded)[:-1]] % 2, "A", "B")
+    table = pd.DataFrame({"left": "A", "right": "B", "choice": win_stay_lose_shift})
+    analysis = analysed(table.assign(rewarded=rewarded), lags=2)
+    assert any("Perfect separation" in note for note in analysis.notes)
+    assert analysis.tables["history_regression"]["weight"].abs().max() < 20
+
+
+def test_a_trajectory_lies_at_the_angle_of_its_liquids_worths(like_ym):
+    fits = like_ym.tables["fits"].query("model == 'npe'")
+    angles = like_ym.tables["value_angles"].pivot(index="session", columns="option")["angle_deg"]
+    np.testing.assert_allclose(angles["HFHS"], 45)
+    np.testing.assert_allclose(angles["HFLS"], np.degrees(np.arctan(1 / fits["v_sugar"])))
+
+
+NUTRIENT_CLAIMS = [
+    "Sugar drives choice ratios",
+    "Nutrient history beats plain history",
+    "Sugar is valued",
+    "Nutrient models beat nutrient-blind ones",
+    "Low sugar turns a trajectory towards the fat axis",
+]
+LEARNING_CLAIMS = [
+    "Choice follows a rise in probability",
+    "Probability drives choice ratios",
+    "Past rewards attract, less with lag",
+]
+
+
+def test_npe_shows_the_papers_patterns_and_its_known_misses(like_ym):
+    found = verdicts(like_ym)
+    assert not like_ym.skipped
+    assert set(found[[*NUTRIENT_CLAIMS, *LEARNING_CLAIMS, "Fat is valued"]]) == {"reproduced"}
+    misses = ["Past choices attract, less with lag", "nutval+forget is the best of the nine"]
+    assert set(found[misses]) == {"missed"}
+
+
+def test_a_strong_sugar_preference_shows_yas_patterns_and_a_graded_one_does_not(
+    cohort, analysed, like_ym
+):
+    claim = "Sugar is preferred, whatever the fat"
+    like_ya = analysed(cohort(beta=10, v_fat=1, v_sugar=6), monkey="ya")
+    assert verdicts(like_ya)[claim] == "reproduced"
+    assert verdicts(replace(like_ym, monkey="ya"))[claim] == "missed"
+
+
+def test_a_nutrient_blind_learner_misses_the_nutrient_patterns_alone(cohort, analysed):
+    found = verdicts(analysed(cohort("basic")))
+    assert set(found[NUTRIENT_CLAIMS]) == {"missed"}
+    assert set(found[LEARNING_CLAIMS]) == {"reproduced"}
+
+
+def test_random_choices_miss_the_learning_patterns(cohort, analysed):
+    found = verdicts(analysed(cohort("basic", sessions=3, beta=0)))
+    assert set(found[LEARNING_CLAIMS]) == {"missed"}
+    assert found["Sugar is valued"] == "not judged"
+
+
+def test_the_papers_winner_wins_on_its_own_choices(cohort, analysed):
+    found = verdicts(
+        analysed(cohort("nutval+forget", forgetting=0.1, v_fat_sugar=0.6), monkey="ym")
+    )
+    claims = ["nutval+forget is the best of the nine", "Fat and sugar interact negatively"]
+    assert set(found[claims]) == {"reproduced"}
+
+
+@pytest.mark.parametrize("rows", [1, 4])
+def test_what_a_tiny_table_cannot_support_is_skipped_with_the_reason(analysed, rows):
+    analysis = analysed(FOUR_TRIALS[:rows])
+    assert "left_probability" in analysis.skipped["learning_curves"]
+    assert "choices for 10 lags" in analysis.skipped["history_regression"]
+    assert "preferences" in analysis.tables
+    assert "reproduced" not in set(analysis.patterns["verdict"])
