@@ -46,7 +46,7 @@ def default(value: object) -> str:
         entries = (f"{key}: {default(item)}" for key, item in value.items())
         return f"({', '.join(entries)})" if value else "none"
     if isinstance(value, list):
-        return ", ".join(map(default, value)) or "none"
+        return f"[{', '.join(map(default, value))}]" if value else "none"
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
