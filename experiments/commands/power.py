@@ -1,0 +1,55 @@
+"""`nutrispike power`."""
+
+from experiments.commands.options import RunOptions
+from experiments.commands.verdicts import print_verdicts
+from experiments.errors import InputError
+
+
+def command(
+    experiment: str,
+    /,
+    *,
+    neuron_counts: str = "",
+    trial_counts: str = "",
+    responding: float = 0.5,
+    draws: int = 1000,
+    options: RunOptions | None = None,
+) -> None:
+    """Find how many neurons and trials tell nutrient errors from one scalar error.
+
+    By default it simulates 4 sessions of each circuit, and records 150 units a population.
+
+    Example: nutrispike power nutrient --preset ya --neuron-counts 10,20,40
+
+    Parameters
+    ----------
+    experiment
+        nutrient or a TOML file.
+    neuron_counts
+        Numbers of dopamine neurons to try. Default: 4,8,16,32,64,128.
+    trial_counts
+        Numbers of trials for each neuron. Default: a quarter, half and all of a session.
+    responding
+        The share of recorded dopamine cells that respond to reward.
+    draws
+        Recordings drawn for each size.
+    """
+    from experiments.prediction.power_analysis import power
+
+    result = power(
+        experiment,
+        neuron_counts=_counts(neuron_counts, "--neuron-counts"),
+        trial_counts=_counts(trial_counts, "--trial-counts"),
+        responding=responding,
+        draws=draws,
+        **(options or RunOptions()).arguments(),
+    )
+    print(result.conclusion)
+    print_verdicts(result.check_results, result.folder)
+
+
+def _counts(typed: str, option: str) -> list[int]:
+    try:
+        return [int(count) for count in typed.split(",") if count.strip()]
+    except ValueError:
+        raise InputError(f"{option} needs whole numbers, as in 50,100; got {typed!r}") from None

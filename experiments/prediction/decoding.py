@@ -1,0 +1,62 @@
+"""Each nutrient's value, read out from spikes on trials that the decoder has not seen."""
+
+import numpy as np
+import pandas as pd
+
+from experiments.activity import Floats
+from experiments.lesion.statistics import correlation
+from experiments.prediction.recording import SESSION, Recording
+from experiments.prediction.regression import ratio
+
+FOLDS = 5
+_PENALTIES = 10.0 ** np.arange(-3, 2)
+
+
+def decoded_values(recording: Recording, events: pd.DataFrame, rates: Floats) -> pd.DataFrame:
+    """Ridge regression, with runs of consecutive trials held out, since neighbours are alike."""
+    columns = [f"{channel}_value" for channel in recording.nutrients or ["reward"]]
+    usable = events["event"].isin(recording.scheme.value_events)
+    usable &= events[["option", *columns]].notna().all(axis=1)
+    own, rates = events[usable], rates[usable]
+    values, decoded = own[columns].to_numpy(), np.empty((len(own), len(columns)))
+    trial = pd.factorize(own["row"])[0]
+    fold = trial * FOLDS // (trial.max() + 1)
+    for held_out in (fold == k for k in range(FOLDS)):
+        decoded[held_out] = _ridge(rates[~held_out], values[~held_out], rates[held_out])
+    table = own[[*SESSION, "trial", "event", "option", *columns]]
+    return table.assign(**{f"decoded_{name}": decoded[:, k] for k, name in enumerate(columns)})
+
+
+def _ridge(x: Floats, y: Floats, new: Floats) -> Floats:
+    """The penalty is chosen by generalised cross-validation within the training trials."""
+    mean, spread, level = x.mean(axis=0, dtype=float), x.std(axis=0), y.mean(axis=0)
+    x, y, new = ratio(x - mean, spread), y - level, ratio(new - mean, spread)
+    sizes, axes = np.linalg.eigh(x.T @ x)
+    along = axes.T @ (x.T @ y)
+
+    def expected_error(penalty: float) -> float:
+        residuals = y - x @ (axes @ (along / (sizes + penalty)[:, None]))
+        return (residuals**2).sum() / (len(x) - (sizes / (sizes + penalty)).sum()) ** 2
+
+    penalty = min(_PENALTIES * len(x), key=expected_error)
+    return level + new @ (axes @ (along / (sizes + penalty)[:, None]))
+
+
+def decoded_columns(decoded: pd.DataFrame) -> list[str]:
+    """The reference's variables that were decoded."""
+    return [name.removeprefix("decoded_") for name in decoded.filter(regex="^decoded_")]
+
+
+def accuracy(decoded: pd.DataFrame) -> dict[str, float]:
+    return {n: correlation(decoded[n], decoded[f"decoded_{n}"]) for n in decoded_columns(decoded)}
+
+
+def angles(decoded: pd.DataFrame) -> pd.DataFrame:
+    """The direction of each liquid's path, from the first nutrient's axis towards the second's."""
+    x, y = decoded_columns(decoded)[:2]
+    means = decoded.groupby("option")[[x, y, f"decoded_{x}", f"decoded_{y}"]].mean()
+    degrees = {
+        f"{name}_deg": np.degrees(np.arctan2(means[prefix + y], means[prefix + x]))
+        for name, prefix in (("reference", ""), ("decoded", "decoded_"))
+    }
+    return pd.DataFrame(degrees).rename_axis("liquid").reset_index()

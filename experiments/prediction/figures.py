@@ -1,0 +1,213 @@
+"""The figures of a prediction or a recording."""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations, cycle
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from experiments.figures import COLOURS, add_key, colours, new_figure, styled
+from experiments.firing_figures import draw_psth, draw_raster, shade
+from experiments.prediction.decoding import decoded_columns
+from experiments.prediction.findings import Findings
+from experiments.prediction.measurement import condition_name
+from experiments.prediction.recording import OR, SESSION, View
+
+RASTER_TRIALS = 15
+RUNNING_EVENTS = 9
+_DASHES = ("-", ":", "--", "-.")
+_MARKERS = "o^sDvP"
+_REFERENCE: dict[str, Any] = {"color": COLOURS["reference"], "lw": 0.7, "ls": "--"}
+
+
+@styled
+def rasters_and_psths(found: Findings, view: View, groups: Sequence[str]) -> Figure:
+    """The first factor sets a condition's colour, and the others its dashes."""
+    styles, key = _condition_styles(found, view)
+    figure = new_figure(4.3, _width(len(groups)))
+    grid = figure.subplots(2, len(groups), sharex=True, squeeze=False)
+    assert found.unit_psths is not None
+    psths = found.unit_psths[found.unit_psths["event"] == view.event]
+    for (raster, psth), group in zip(grid.T, groups, strict=True):
+        example, row = found.examples[view][group], 0
+        names = np.array([condition_name(level) for level in example.levels.to_numpy(object)])
+        own = psths[found.units.loc[psths.index, "group"] == group]
+        for name, style in styles.items():
+            trains = [example.trains[k] for k in np.flatnonzero(names == name)[-RASTER_TRIALS:]]
+            draw_raster(raster, trains, style["color"], row)
+            if style["ls"] != _DASHES[0] and trains:
+                raster.axhspan(row - 0.5, row + len(trains) - 0.5, color="0.93", lw=0, zorder=0)
+            row += len(trains)
+            rates = own[own["condition"] == name].drop(columns=["event", "condition", "trials"])
+            if len(rates):
+                draw_psth(psth, rates.rename(columns=float), style["color"], ls=style["ls"])
+        count = own.index.nunique()
+        raster.set(title=f"{_title(group)}\n{example.unit}".replace(f"\n{group}", ""), yticks=[])
+        psth.set(title=f"{count} unit{'s' * (count != 1)}", ylim=(0, None))
+        shade(psth, *found.timing.window_s)
+    grid[0, 0].set(ylabel="Trials", xlim=found.timing.span_s)
+    grid[1, 0].set_ylabel("Rate (Hz)")
+    figure.supxlabel(f"Time from {_words(view.event)} (s)", size=8)
+    add_key(figure, key)
+    return figure
+
+
+def _condition_styles(found: Findings, view: View) -> tuple[dict[str, dict], dict[str, dict]]:
+    """Each condition's line, and the key to them."""
+    levels = pd.concat(example.levels for example in found.examples[view].values())
+    levels = levels.drop_duplicates()
+    first, *others = view.split
+    liquids = {name: place for place, name in enumerate(found.recording.richness.index)}
+    hues = sorted(levels[first].unique(), key=lambda level: (liquids.get(level, 0), level))
+    palette = colours(condition_name([level]) for level in hues)
+    key: dict[str, dict] = {
+        name if isinstance(level, str) and first != "better" else f"{first} {name}": {"color": c}
+        for level, (name, c) in zip(hues, palette.items(), strict=True)
+    }
+    rest = sorted(
+        {tuple(row) for row in levels[others].to_numpy(object)}, reverse="probability" in others
+    )
+    styles = {}
+    for level, dashes in zip(rest, cycle(_DASHES)):
+        for hue, colour in zip(hues, palette.values(), strict=True):
+            styles[condition_name([hue, *level])] = {"color": colour, "ls": dashes}
+        if others:
+            key[f"{', '.join(others)}: {condition_name(level)}"] = {"color": "0.3", "ls": dashes}
+    return styles, key
+
+
+@styled
+def tuning(table: pd.DataFrame, groups: Sequence[str], liquids: Sequence[str]) -> Figure:
+    figure, palette = new_figure(2.4, _width(len(groups))), colours(liquids)
+    row = figure.subplots(1, len(groups), sharey=True, squeeze=False)[0]
+    for axes, group in zip(row, groups, strict=True):
+        for liquid, own in table[table["group"] == group].groupby("liquid"):
+            x, y, error = (own[name] for name in ("learned_probability", "rate_hz", "error_hz"))
+            axes.errorbar(x, y, error, marker="o", color=palette[liquid], elinewidth=0.7)
+        axes.set(title=_title(group), xlim=(-0.03, 1), xticks=[0, 0.5, 1])
+    row[0].set_ylabel("Rate (Hz)")
+    figure.supxlabel("Learned probability of the large amount", size=8)
+    add_key(figure, {name: {"color": colour} for name, colour in palette.items()})
+    return figure
+
+
+@styled
+def sliding_slopes(table: pd.DataFrame, events: Mapping[str, str]) -> Figure:
+    """`events` has the event to show for each group."""
+    figure = new_figure(2.5, _width(len(events)))
+    table = table[~table["variable"].str.endswith("(dips)")]
+    channels = {name: name.split(OR)[0].rpartition("_")[0] for name in table["variable"].unique()}
+    palette, key = colours(channels.values()), {}
+    row = figure.subplots(1, len(events), squeeze=False)[0]
+    for axes, (group, event) in zip(row, events.items(), strict=True):
+        own = table[(table["group"] == group) & (table["event"] == event)]
+        errors = own["variable"].str.endswith("_error")
+        for name, line in (own[errors] if errors.any() else own).groupby("variable", sort=False):
+            key[name] = {"color": palette[channels[name]], "ls": "--" if errors.any() else "-"}
+            x, y, error = (line[column] for column in ("time_s", "slope_hz", "error_hz"))
+            axes.fill_between(x, y - error, y + error, color=key[name]["color"], alpha=0.25, lw=0)
+            axes.plot(x, y, **key[name])
+        axes.axhline(0, color="0.6", lw=0.5, zorder=0)
+        axes.set(title=_title(group), xlabel=f"From {_words(event)} (s)")
+    row[0].set_ylabel("Slope (Hz for a value of 1)")
+    add_key(figure, key)
+    return figure
+
+
+@styled
+def labels(counts: pd.DataFrame) -> Figure:
+    """`counts` has a row for each population and a column for each label."""
+    figure = new_figure(1.2 + 0.17 * len(counts), min(7.2, 2.4 + 0.42 * counts.shape[1]))
+    axes, shares = figure.subplots(), counts.div(counts.sum(axis=1), axis=0).to_numpy()
+    axes.imshow(shares, cmap="Greys", vmin=0, vmax=1.15, aspect="auto", interpolation="none")
+    for row, column in np.argwhere(shares):
+        share = shares[row, column]
+        text = f"{share:.0%}" if share >= 0.005 else "<1%"
+        colour = "white" if share > 0.55 else "black"
+        axes.text(column, row, text, ha="center", va="center", size=6.5, color=colour)
+    names = [_title(name) for name in counts.columns]
+    axes.set_xticks(range(len(names)), names, rotation=35, ha="right", rotation_mode="anchor")
+    axes.set_yticks(range(len(counts)), [f"{n} ({c})" for n, c in counts.sum(axis=1).items()])
+    axes.set_xlabel("Label, from spikes alone")
+    return figure
+
+
+@styled
+def gains(table: pd.DataFrame, kinds: Mapping[str, str]) -> Figure:
+    figure = new_figure(2.5, _width(len(kinds)))
+    channels = colours(name.removeprefix("if_") for name in table.filter(regex="^if_"))
+    marks: dict[str, dict] = {
+        name: {"ls": "", "marker": marker, "mfc": "white", "color": colour, "mew": 0.9}
+        for (name, colour), marker in zip(channels.items(), cycle(_MARKERS))
+    }
+    palette = colours(table["liquid"].cat.categories)
+    row = figure.subplots(1, len(kinds), sharey=True, squeeze=False)[0]
+    for axes, (group, kind) in zip(row, kinds.items(), strict=True):
+        own = table[(table["group"] == group) & (table["kind"] == kind)]
+        places = np.arange(len(own))
+        fill = [palette[liquid] for liquid in own["liquid"]]
+        axes.bar(places, own["gain"], 0.8, color=fill, alpha=0.6)
+        axes.errorbar(places, own["gain"], 1.96 * own["gain_error"], fmt="none", c="k", lw=0.8)
+        for shift, name in zip(np.linspace(-0.27, 0.27, len(marks)), marks, strict=True):
+            axes.plot(places + shift, own[f"if_{name}"], **marks[name])
+        axes.set_xticks(places, own["liquid"], rotation=45, ha="right", rotation_mode="anchor")
+        axes.set_title(_title(group))
+    row[0].set_ylabel("Gain, best liquid = 1")
+    add_key(figure, {f"predicted for {name} cells": mark for name, mark in marks.items()})
+    return figure
+
+
+@styled
+def trajectories(decoded: pd.DataFrame, options: Sequence[str]) -> Figure:
+    """The first session: up to three planes, or with one variable its course over the trials."""
+    decoded = decoded.merge(decoded[SESSION].head(1))
+    decoded = decoded[decoded["event"] == decoded["event"].iloc[0]]
+    names = decoded_columns(decoded)
+    planes = list(combinations(names, 2))[:3] or [("trial", names[0])]
+    shown = [*planes, *(("trial", name) for name in names if len(names) == 2)]
+    figure = new_figure(2.6, 7.2 if len(shown) > 1 else 5)
+    palette = colours([*(o for o in options if o in set(decoded["option"])), *decoded["option"]])
+    for axes, (x, y) in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
+        for option, own in decoded.groupby("option"):
+            columns = own.filter(regex="_value$").assign(
+                decoded_trial=own["trial"], trial=own["trial"]
+            )
+            path = columns.rolling(RUNNING_EVENTS, center=True, min_periods=1).mean()
+            axes.plot(path[f"decoded_{x}"], path[f"decoded_{y}"], color=palette[option], lw=1)
+            axes.plot(path[x], path[y], **_REFERENCE)
+        axes.set(xlabel=_words(x).capitalize(), ylabel=_words(y).capitalize())
+        if x != "trial":
+            _square(axes)
+    key = {name: {"color": colour} for name, colour in palette.items()}
+    add_key(figure, key | {"reference": _REFERENCE})
+    return figure
+
+
+@styled
+def reaction_times(table: pd.DataFrame) -> Figure:
+    figure = new_figure(2.2, 3.2)
+    axes = figure.subplots()
+    x, y, error = (table[name] for name in ("value_difference", "reaction_time_s", "error_s"))
+    axes.errorbar(x, y, error, marker="o", color=COLOURS["circuit"], elinewidth=0.7)
+    axes.set(xlabel="Difference between the options' values", ylabel="Reaction time (s)")
+    return figure
+
+
+def _square(axes: Axes) -> None:
+    ends = (*axes.get_xlim(), *axes.get_ylim())
+    axes.set(xlim=(min(ends), max(ends)), ylim=(min(ends), max(ends)))
+
+
+def _width(columns: int) -> float:
+    return min(7.2, 2.4 + 1.6 * columns)
+
+
+def _title(group: str) -> str:
+    return group.replace(OR, " or\n").replace(" (", "\n(")
+
+
+def _words(name: str) -> str:
+    return name.replace("_", " ")

@@ -1,0 +1,157 @@
+"""The sections of a prediction's report."""
+
+from collections.abc import Iterator, Mapping
+
+import pandas as pd
+
+from experiments.prediction import figures
+from experiments.prediction.checks import variable_of
+from experiments.prediction.classification import LEVEL, NONE, RIVALS
+from experiments.prediction.decoding import FOLDS, accuracy
+from experiments.prediction.findings import Findings
+from experiments.prediction.reaction import reaction_slope
+from experiments.prediction.regression import DRIFT_TRIALS
+from experiments.prediction.views import BIN_S, SLIDING_BINS
+from experiments.report import Plot, Section, Table
+
+Groups = Mapping[str, str | None]
+Parts = Iterator[str | Plot | Table]
+
+_MOST_PANELS = 6
+_MOST_ROWS = 30
+
+
+def sections(found: Findings, picked: bool) -> list[Section]:
+    """Unless the user `picked` units or events, figures show value and dopamine cells."""
+    groups = found.groups
+    if not picked:
+        built = found.recording.simulated and found.grouping == "population"
+        groups = {n: k for n, k in groups.items() if (variable_of(n) if built else k)} or groups
+    elif len(groups) > _MOST_PANELS and found.recording.simulated:
+        groups = {name: kind for name, kind in groups.items() if variable_of(name)} or groups
+    ranked = sorted(groups, key=lambda name: groups[name] or "", reverse=True)
+    groups = {name: groups[name] for name in ranked[:_MOST_PANELS]}
+    parts = {
+        "Rasters and PSTHs": _firing(found, groups, picked),
+        "Value cells, by liquid and probability": _tuning(found, groups),
+        "What each unit codes": _coding(found, groups),
+        "Gain across the liquids": _gains(found, groups),
+        "Values decoded from spikes": _decoded(found),
+        "Reaction time": _reactions(found),
+    }
+    return [s for title, own in parts.items() if (s := Section(title, list(own))).parts]
+
+
+def _firing(found: Findings, groups: Groups, picked: bool) -> Parts:
+    for view in found.views:
+        kind = "error" if view.event in found.recording.scheme.error_events else "value"
+        present = [name for name in groups if name in found.examples[view]]
+        names = [name for name in present if picked or groups[name] == kind] or present
+        if names:
+            yield Plot(
+                f"firing-{view.event}",
+                figures.rasters_and_psths(found, view, names),
+                f"Firing at {view.event}, split by {' and '.join(view.split)}. Top: the unit with "
+                f"its group's median fit, on up to {figures.RASTER_TRIALS} last trials of each "
+                "kind; shaded rows go with broken lines. Bottom: mean ± SEM over units, with the "
+                "window of the other analyses in grey. A value cell's conditions should be ordered "
+                "by their value, and a dopamine cell's by how far they exceed what was expected.",
+            )
+
+
+def _tuning(found: Findings, groups: Groups) -> Parts:
+    names = [name for name, kind in groups.items() if kind == "value"]
+    if found.tuning is not None and names:
+        liquids = [*found.recording.richness.index, *found.tuning["liquid"]]
+        offered = [name for name in dict.fromkeys(liquids) if name in set(found.tuning["liquid"])]
+        yield Plot(
+            "tuning",
+            figures.tuning(found.tuning, names, offered),
+            "Fig. 6B of Huang & Grabenhorst, from spikes: mean ± SEM over offers and choices. All "
+            "value cells should rise with the probability. A nutrient's cells should part the "
+            "liquids by that nutrient alone, and reward-value cells by all of them. The "
+            "probability is the learned one, since a liquid that is seldom chosen lags its block.",
+        )
+
+
+def _coding(found: Findings, groups: Groups) -> Parts:
+    units, scheme = found.units, found.recording.scheme
+    rows = units["population"] if "population" in units else pd.Series("all units", units.index)
+    counts = pd.crosstab(rows, units["label"]).loc[rows.unique()[:_MOST_ROWS]]
+    shuffled = found.shuffled["label"].value_counts().to_frame("trials shuffled").T
+    counts = pd.concat([counts, shuffled]).fillna(0).astype(int)
+    order = sorted(counts, key=lambda n: (n == NONE, n in RIVALS, "_error" in n, n))
+    yield Plot(
+        "labels",
+        figures.labels(counts[order]),
+        f"A unit is labelled if it follows some variable more closely than in all but {LEVEL:.1%} "
+        "of the rotations of its own trials, and then by the variable that fits best. Rivals "
+        "compete: blind variables ignore nutrients, common_value is what one scalar error would "
+        "teach, and option and amount need no learning. Names joined by “or” cannot be told apart "
+        "in these trials. Shuffled trials should give almost no label. Brackets count units.",
+    )
+    usual = {"value": scheme.value_events, "error": scheme.error_events}
+    events = {name: usual[kind][0] for name, kind in groups.items() if kind and usual[kind]}
+    if found.regression is not None and events:
+        yield Plot(
+            "regression",
+            figures.sliding_slopes(found.regression, events),
+            f"Each unit's rate, in sliding windows of {SLIDING_BINS * BIN_S:g} s, regressed on all "
+            "the values at once, and where errors arise on those too; mean ± SEM over units. The "
+            "slopes for errors are of their positive parts, and the tables add those of dips. A "
+            "group's own variable should rise after the event while the others stay near zero. "
+            f"Rates and variables are taken less their running mean over {DRIFT_TRIALS} trials.",
+        )
+
+
+def _gains(found: Findings, groups: Groups) -> Parts:
+    if found.gains is None:
+        return
+    measured = set(found.gains[["group", "kind"]].itertuples(index=False, name=None))
+    if kinds := {name: kind for name, kind in groups.items() if kind and (name, kind) in measured}:
+        circular = " These groups were sorted by the same spikes, which flatters the match."
+        yield Plot(
+            "gains",
+            figures.gains(found.gains, kinds),
+            "How steeply each group follows the learned probability (value cells) or its positive "
+            "error (dopamine cells), for each liquid, with 95% intervals. Bars should meet the "
+            "marks of the group's own nutrient. One scalar error would put every dopamine group on "
+            "the marks for reward cells." + circular * (found.grouping == "label"),
+        )
+    if found.one_error is not None:
+        yield Table(
+            found.one_error,
+            "Do the dopamine cells carry one error? A small p for a nutrient says that they differ "
+            "from each other in how much it scales their bursts, on trials that were not used to "
+            "sort them. p_any is for more than one error, and p_each for a difference in every "
+            "nutrient. The test is not told which cell is of which type.",
+        )
+
+
+def _decoded(found: Findings) -> Parts:
+    if found.decoded is None:
+        return
+    fits = ", ".join(f"{r:.2f} for {name}" for name, r in accuracy(found.decoded).items())
+    yield Plot(
+        "trajectories",
+        figures.trajectories(found.decoded, list(found.recording.richness.index)),
+        "Values read out from the units labelled as coding any value, by a decoder trained on the "
+        f"other {FOLDS - 1} of {FOLDS} runs of trials. The first session, as running means over "
+        f"{figures.RUNNING_EVENTS} events. They should follow the reference, whose paths in a "
+        f"plane of two nutrients are straight. On single events of all sessions, r is {fits}.",
+    )
+    if found.angles is not None:
+        x, y = found.recording.nutrients[:2]
+        caption = f"The angle of each liquid's path, from the {x} axis towards the {y} axis."
+        yield Table(found.angles, caption)
+
+
+def _reactions(found: Findings) -> Parts:
+    if found.reaction_times is not None:
+        yield Plot(
+            "reaction-times",
+            figures.reaction_times(found.reaction_times),
+            "Mean ± SEM over eighths of the free choices. A competition between options should end "
+            "sooner the more they differ. The slope, with its 95% interval, is "
+            f"{reaction_slope(found.recording.reactions)} s for a difference of 1.",
+        )
