@@ -20,7 +20,8 @@ SETTLING_S = 0.15
 """Intervals count from this long after a scene begins, since a changing rate spreads them."""
 _INTERVAL_EVERY = 8
 """Intervals are measured on every eighth trial, which is plenty."""
-_ROUNDING_S = 1e-6
+ROUNDING_S = 1e-6
+"""Simulated spikes and events lie on one grid, so many spikes fall exactly on a window's edge."""
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -66,7 +67,7 @@ class Activity:
         starts = np.array([epoch.start_s for epoch in epochs])
         ends = np.minimum(starts + STEP_S, starts[-1] + epochs[-1].duration_s)
         counts = self._counts(starts, ends, unit, time_s)
-        lengths_s = np.maximum(ends - starts, _ROUNDING_S)
+        lengths_s = np.maximum(ends - starts, ROUNDING_S)
         for epoch, spikes, length_s in zip(epochs, counts, lengths_s, strict=True):
             self._spikes[epoch.scene.phase] += spikes
             self._seconds[epoch.scene.phase] += length_s
@@ -89,8 +90,12 @@ class Activity:
         """By window and cell. Windows may overlap."""
         edges, places = np.unique(np.r_[starts, ends].round(9), return_inverse=True)
         cells = len(self._units)
-        bins = np.searchsorted(edges - _ROUNDING_S, time_s)
-        bins *= cells
+        # Spikes come in a few long runs that are each in order of time, so it is quicker to look
+        # for the edges among the spikes than for the spikes among the edges.
+        runs = np.split(time_s, np.flatnonzero(time_s[1:] < time_s[:-1]) + 1)
+        bounds_s = np.r_[-np.inf, edges - ROUNDING_S, np.inf]
+        in_bin = np.diff([run.searchsorted(bounds_s) for run in runs])
+        bins = np.repeat(np.tile(np.arange(len(edges) + 1) * cells, len(runs)), in_bin.ravel())
         bins += unit
         before = np.bincount(bins, minlength=(len(edges) + 1) * cells).reshape(-1, cells).cumsum(0)
         return before[places[len(starts) :]] - before[places[: len(starts)]]
@@ -106,7 +111,7 @@ class Activity:
     def _add_intervals(self, epochs: Sequence[Epoch], unit: Integers, time_s: Floats) -> None:
         """Pool each epoch's own squared CV, so that differences between trials add nothing."""
         cells = len(self._units)
-        starts = np.array([epoch.start_s for epoch in epochs]) - _ROUNDING_S
+        starts = np.array([epoch.start_s for epoch in epochs]) - ROUNDING_S
         during = np.searchsorted(starts, time_s) - 1
         settled = time_s - starts[during] > SETTLING_S
         train, time_s = (during * cells + unit)[settled], time_s[settled]

@@ -4,10 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from experiments.activity import Floats
-
-_ROUNDING_S = 1e-6
-"""Simulated spikes and events lie on one grid, so that many spikes fall exactly on a bin's edge."""
+from experiments.activity import ROUNDING_S, Floats
 
 
 def aligned(
@@ -15,7 +12,7 @@ def aligned(
 ) -> list[Floats]:
     """For each event, the times from it of the spikes within the window."""
     spikes, events = np.sort(spikes_s), np.asarray(events_s, dtype=float)
-    first, last = np.searchsorted(spikes, np.add.outer(window_s, events) - _ROUNDING_S)
+    first, last = np.searchsorted(spikes, np.add.outer(window_s, events) - ROUNDING_S)
     return [spikes[a:b] - event for a, b, event in zip(first, last, events, strict=True)]
 
 
@@ -32,9 +29,7 @@ def binned_rates(
     """
     edges = window_s[0] + bin_s * np.arange(round((window_s[1] - window_s[0]) / bin_s) + 1)
     events = pd.Series(events_s, dtype=float)
-    before = np.searchsorted(
-        np.sort(spikes_s), np.add.outer(events.to_numpy(), edges) - _ROUNDING_S
-    )
+    before = np.searchsorted(np.sort(spikes_s), np.add.outer(events.to_numpy(), edges) - ROUNDING_S)
     middles = pd.Index((edges[:-1] + bin_s / 2).round(9), name="time_s")
     rates = np.diff(before) / (bin_s * units)
     rates[events.isna().to_numpy()] = np.nan

@@ -58,7 +58,7 @@ class Recorder:
         self._trials, self._events = [], []
 
     def _write_spikes(self) -> None:
-        unit, time_s = (np.concatenate(column) for column in zip(*self._spikes, strict=True))
+        unit, time_s = map(pa.chunked_array, zip(*self._spikes, strict=True))
         session = np.full(len(unit), self._session.number, dtype=np.int32)
-        self._streams.spikes.write_table(pa.table([session, unit.astype(np.int32), time_s], SPIKES))
+        self._streams.spikes.write_table(pa.table([session, unit, time_s], schema=SPIKES))
         self._spikes = []

@@ -8,8 +8,9 @@ from experiments.nutrient.measures import codings, design_of, worths
 from experiments.report import Plot, Section
 from experiments.run_folder import Run
 
-SHOWN_TRIALS = 600
+SHOWN_TRIALS = 400
 """The figures of a single session go no further."""
+_SHOWN_UNITS = 25
 
 
 def sections(run: Run) -> list[Section]:
@@ -42,6 +43,9 @@ def _choices(run: Run, trials: pd.DataFrame) -> Section:
 def firing(run: Run, trials: pd.DataFrame) -> Section:
     units = run.units.query("animal == 1")
     units = units[units["population"].str.endswith(("_value", "_dopamine"))]
+    units = (
+        units.sample(frac=1, random_state=0).groupby("population").head(_SHOWN_UNITS).sort_index()
+    )
     spikes = run.spikes(1, units["unit"], until_s=trials["start_s"].max() + 60)
     if spikes.empty:
         return Section("Firing", ["No spikes were recorded. --record sets how many units are."])
@@ -59,7 +63,7 @@ def firing(run: Run, trials: pd.DataFrame) -> Section:
     }
     method = (
         " Top: the unit with the median rate, on the last trials of each kind in session 1. "
-        "Bottom: the recorded units' mean ± SEM over trials. Grey marks the window that is checked."
+        "Bottom: recorded units' mean ± SEM over trials. Grey marks the window that is checked."
     )
     plots = []
     for kind in ("value", "dopamine"):

@@ -18,7 +18,7 @@ def test_rates_are_plain_counts_even_where_windows_overlap(tenths, seed):
     edges_ms = 1_000_100 + 100 * np.cumsum([0, *tenths])
     spans = list(zip(edges_ms[:-1], np.diff(edges_ms), strict=True))
     epochs = [Epoch(Scene("any"), start / 1000, length / 1000) for start, length in spans]
-    time_ms = np.sort(rng.integers(edges_ms[0] // 50, edges_ms[-1] // 50, 200)) * 50
+    time_ms = np.sort(rng.integers(edges_ms[0] // 50, edges_ms[-1] // 50, (4, 50))).ravel() * 50
     unit = rng.integers(len(UNITS), size=200)
     activity = Activity(unit_table(UNITS, 0))
     rates = activity.measure(epochs, unit, time_ms * 0.001)
