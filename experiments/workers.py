@@ -31,7 +31,7 @@ def workers(jobs: int | None, scheduler: str | None, bytes_each: float) -> Itera
             from experiments.cluster import cluster
         except ModuleNotFoundError as error:
             raise InputError(
-                '--scheduler needs Dask. Add it with: pip install "nutrispike[cluster]"'
+                '--scheduler needs Dask. In the source folder, run: pip install ".[cluster]"'
             ) from error
         with cluster(scheduler) as on_cluster:
             yield on_cluster

@@ -1,4 +1,6 @@
+import re
 import shlex
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -6,6 +8,7 @@ from hypothesis import strategies as st
 
 from experiments import InputError, plan_run
 from experiments.cli import main
+from experiments.configuration import Configuration
 
 FILE = """
 experiment = "nutrient"
@@ -118,3 +121,13 @@ def test_bad_input_is_named_before_anything_is_written(
     assert main(shlex.split(command)) == 2
     assert says in capsys.readouterr().err
     assert {path.name for path in tmp_path.iterdir()} == set(files)
+
+
+def test_the_manual_lists_every_key_and_its_files_are_valid(tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "configuration.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"^\| `(\w+)` \|", page, re.M)) >= set(Configuration.model_fields)
+    examples = re.findall(r"```toml\n(.*?)```", page, re.S)
+    assert examples
+    for example in examples:
+        (tmp_path / "example.toml").write_text(example)
+        assert plan_run(tmp_path / "example.toml") != plan_run()
