@@ -13,7 +13,7 @@ from experiments.behaviour.fits import fit_table, model_comparison
 from experiments.behaviour.offers import Unsupported
 from experiments.behaviour.patterns import MONKEYS, patterns
 from experiments.behaviour.request import Numbers, request
-from experiments.behaviour.trial_table import SESSION, Source, TrialTable, read_trials
+from experiments.behaviour.trial_table import Source, TrialTable, read_trials
 from experiments.errors import InputError, unknown
 from experiments.output import new_folder
 from experiments.tables import write_csv
@@ -65,7 +65,7 @@ class Analysis:
     @property
     def patterns(self) -> pd.DataFrame:
         """The paper's claims: `figure`, `claim`, `paper`, `measured`, `value` and `verdict`."""
-        return patterns(self.tables, self.tables["fits"].groupby(SESSION).ngroups, self.monkey)
+        return patterns(self.tables, self.monkey)
 
     def report(self) -> "Report":
         from experiments.behaviour.analysis_report import analysis_report

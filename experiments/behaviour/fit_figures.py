@@ -53,7 +53,7 @@ def parameter_recovery(recovered: pd.DataFrame) -> Figure:
     for name, ax in axes.items():
         own = recovered[recovered["parameter"] == name].sort_values(["true", "estimate"])
         places = np.arange(len(own)) + 1
-        shade = np.where(own["covered"], marks.FAINT, COLOURS["HFHS"])
+        shade = [marks.FAINT if covered else COLOURS["HFHS"] for covered in own["covered"]]
         ax.vlines(places, own["low"], own["high"], shade, linewidth=0.8)
         ax.plot(places, own["true"], color=COLOURS["LFHS"])
         ax.scatter(places, own["estimate"], 6, "black", linewidths=0, zorder=3)

@@ -69,7 +69,8 @@ def aic_by_lag(table: TrialTable, lags: int = LAGS) -> pd.DataFrame:
 
     `p` is the likelihood-ratio test of the nutrient model against the history model of that length.
     """
-    rows, blind = [], {}
+    rows = []
+    blind: dict[int, Logistic] = {}
     for model, (terms, went_left) in _designs(table, lags).items():
         length = terms.columns.get_level_values("lag")
         fits = [logistic_regression(terms.loc[:, length <= k], went_left) for k in range(lags + 1)]

@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from experiments.behaviour import marks
 from experiments.behaviour.history import HISTORIES
-from experiments.behaviour.patterns import LEVEL
+from experiments.behaviour.measures import LEVEL
 from experiments.figures import COLOURS, add_key, colours, new_figure, styled
 
 _SHADES = {"offer": 0.3, "choice": 0.6, "reward": 1.0}

@@ -33,8 +33,8 @@ def option_key(figure: Figure, colour: dict[str, str], **others: dict[str, objec
 
 def name_ticks(ax: Axes, names: Sequence[object]) -> None:
     labels = [short(name) for name in names]
-    slant = {"rotation": 30, "ha": "right"} if sum(map(len, labels)) > 45 else {}
-    ax.set_xticks(range(len(names)), labels, **slant)
+    rotation, side = (30, "right") if sum(map(len, labels)) > 24 else (0, "center")
+    ax.set_xticks(range(len(names)), labels, rotation=rotation, ha=side)
     ax.set_xlim(-0.6, len(names) - 0.4)
 
 
@@ -49,17 +49,17 @@ def band(ax: Axes, x: pd.Series, y: pd.Series, error: pd.Series, colour: str) ->
 
 def strips(ax: Axes, rows: pd.DataFrame, by: str, value: str, colour: dict[str, str]) -> None:
     """A column of dots for each name in `colour`, with its median and, if it has one, its `p`."""
-    labels = []
+    tested = []
     for place, (name, each) in enumerate(colour.items()):
         own = rows[rows[by] == name].dropna(subset=value)
         offsets = np.random.default_rng(0).uniform(-0.2, 0.2, len(own))
         ax.scatter(place + offsets, own[value], 9, each, alpha=0.6, linewidths=0)
         ax.plot([place - 0.3, place + 0.3], [own[value].median()] * 2, color="black")
         p = own["p"].max() if "p" in own else np.nan
-        labels.append(name if np.isnan(p) else f"{name}\nP = {p:.2g}")
+        tested.append(short(name) if np.isnan(p) else f"{name}\nP = {p:.2g}")
     name_ticks(ax, list(colour))
     if "p" in rows:
-        ax.set_xticks(range(len(labels)), labels)
+        ax.set_xticks(range(len(tested)), tested, rotation=0, ha="center")
 
 
 def one_session(rows: pd.DataFrame) -> tuple[pd.DataFrame, str]:

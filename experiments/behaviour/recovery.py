@@ -67,7 +67,7 @@ def recover(
     """
     designs = [choices for _, choices in units(asked, pool)]
     chances = reward_probabilities(asked.trials)
-    edges = [] if pool else np.flatnonzero(asked.trials.choices.trials.opens_session)[1:]
+    edges = np.flatnonzero(asked.trials.choices.trials.opens_session & (not pool))[1:]
     made = np.split(asked.trials.choices.made, edges)
     schedules = [
         part for part, kept in zip(np.split(chances, edges), made, strict=True) if kept.any()

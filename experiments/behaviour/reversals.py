@@ -87,6 +87,6 @@ def _reversals(table: TrialTable) -> Iterator[tuple[dict[str, object], np.ndarra
             near &= (lag >= -BEFORE_TRIALS) & (lag < AFTER_TRIALS)
             change = "rise" if probability[first] > probability[first - 1] else "fall"
             reversal = dict(zip(OPTION_IN_SESSION, names, strict=True))
-            found |= near.any()
+            found |= bool(near.any())
             yield reversal | {"trial": began[first], "change": change}, lag[near], chosen[near]
     need(found, f"a change of probability between blocks of {SHORTEST_BLOCK} trials or more")

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -77,7 +77,7 @@ class TrialTable:
         return f"{self.source}: {listed}" + (f"; {missed:,} without a choice." if missed else ".")
 
 
-Source = str | Path | pd.DataFrame | TrialTable
+Source: TypeAlias = str | Path | pd.DataFrame | TrialTable
 
 
 def read_trials(

@@ -94,7 +94,7 @@ def value_interaction(interaction: pd.DataFrame) -> Figure:
     ends = both.min() / 1.3, both.max() * 1.3
     ax.loglog(ends, ends, "--", color=marks.FAINT, linewidth=0.8)
     ax.plot(ends, [slope * end for end in ends], color="black", linewidth=0.8)
-    ax.scatter(*both.T, 12, COLOURS["HFHS"], linewidths=0, zorder=3)
+    ax.scatter(both[:, 0], both[:, 1], 12, COLOURS["HFHS"], linewidths=0, zorder=3)
     interval = f" [{low:.2f}, {high:.2f}]" if len(both) > 1 else ""
     ax.set(title=f"Slope {slope:.2f}{interval}", xlim=ends, ylim=ends, aspect="equal")
     ax.set(xlabel="Product of the two nutrients' values", ylabel="Value of both together")

@@ -104,7 +104,8 @@ def _cpm_fitter(rng: np.random.Generator) -> Fitter:
             for name, each in ranges.items()
         }
         # It starts where we do: at the defaults, then within the usual ranges.
-        guesses = rng.uniform(*np.array([each.usual for each in ranges.values()]).T, (starts, 3))
+        low, high = np.array([each.usual for each in ranges.values()]).T
+        guesses = rng.uniform(low, high, (starts, len(ranges)))
         guesses[0] = [each.default for each in ranges.values()]
         search = FminBound(
             model=SessionWrapper(model=model, data=data, parameters=Parameters(**free)),

@@ -149,6 +149,7 @@ def test_a_nutrient_blind_learner_misses_the_nutrient_patterns_alone(cohort, ana
 def test_random_choices_miss_the_learning_patterns(cohort, analysed):
     found = verdicts(analysed(cohort("basic", sessions=3, beta=0)))
     assert set(found[LEARNING_CLAIMS]) == {"missed"}
+    assert "reproduced" not in set(found)
     assert found["Sugar is valued"] == "not judged"
 
 
@@ -166,4 +167,4 @@ def test_what_a_tiny_table_cannot_support_is_skipped_with_the_reason(analysed, r
     assert "left_probability" in analysis.skipped["learning_curves"]
     assert "choices for 10 lags" in analysis.skipped["history_regression"]
     assert "preferences" in analysis.tables
-    assert "reproduced" not in set(analysis.patterns["verdict"])
+    assert set(analysis.patterns["verdict"]) == {"not judged"}

@@ -1,0 +1,154 @@
+"""How each of the paper's patterns is measured in an analysis's table."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from experiments.behaviour.trial_table import SESSION
+from experiments.behaviour.values import WINNER
+from rl_reference.trial_level.models import PAPER_MODELS, Model
+
+LEVEL = 0.05
+_Z = 1.96
+_HIGH_SUGAR, _LOW_SUGAR = ["LFHS", "HFHS"], ["LFLS", "HFLS"]
+
+Measured = tuple[float, str, bool]
+"""The deciding number, the measurement in words, and whether the claim holds."""
+
+
+def _noise(errors: pd.Series) -> float:
+    """How far two estimates with errors like these may differ by chance, at P = 0.05."""
+    return _Z * np.sqrt(2 * (errors**2).mean())
+
+
+def follows_reversals(curves: pd.DataFrame) -> Measured:
+    rise = curves[curves["change"] == "rise"]
+    before, after = rise[rise["trials_since"] < 0], rise[rise["trials_since"] > 0]
+    gains = after.groupby("option")["chosen"].mean() - before.groupby("option")["chosen"].mean()
+    return gains.mean(), f"choice rises by {gains.mean():.2f}", gains.mean() > _noise(rise["sem"])
+
+
+def prefers_sugar(preferences: pd.DataFrame) -> Measured:
+    shares = preferences.set_index("option")["chosen"]
+    high, low = shares[_HIGH_SUGAR], shares[_LOW_SUGAR]
+    gap, within = high.min() - low.max(), max(np.ptp(high), np.ptp(low))
+    return (
+        gap,
+        f"sugar adds at least {gap:.2f}, fat at most {within:.2f}",
+        gap > max(within, _noise(preferences["sem"])),
+    )
+
+
+def prefers_both(preferences: pd.DataFrame) -> Measured:
+    shares = preferences.set_index("option")["chosen"][["LFLS", "HFLS", "LFHS", "HFHS"]]
+    middle = shares[["HFLS", "LFHS"]]
+    step = min(middle.min() - shares["LFLS"], shares["HFHS"] - middle.max())
+    clear = shares["HFHS"] - shares["LFLS"] > _noise(preferences["sem"])
+    words = ", ".join(f"{name} {share:.2f}" for name, share in shares.items())
+    return step, words, step > 0 and clear
+
+
+def learns_sooner(latencies: pd.DataFrame) -> Measured:
+    rise = latencies[latencies["change"] == "rise"].set_index("option")["latency_trials"].dropna()
+    rich, plain = rise.loc[["HFHS"]], rise.loc[["LFLS"]]
+    p = stats.mannwhitneyu(rich, plain).pvalue
+    words = f"median HFHS {rich.median():g}, LFLS {plain.median():g} trials, P = {p:.2g}"
+    return plain.median() - rich.median(), words, rich.median() < plain.median() and p < LEVEL
+
+
+def overmatches_sugar(matching: pd.DataFrame) -> Measured:
+    ends = matching.groupby([*SESSION, "option"]).last()
+    ratios = (ends["choices"] / ends["matching"].where(ends["matching"] > 0)).groupby("option")
+    mean, margin = ratios.mean(), _Z * ratios.sem()
+    high, low = mean[_HIGH_SUGAR].min(), mean[_LOW_SUGAR].max()
+    holds = (mean - margin)[_HIGH_SUGAR].min() > 1 > (mean + margin)[_LOW_SUGAR].max()
+    return high, f"high sugar at least {high:.2f} times matching, low at most {low:.2f}", holds
+
+
+def ratios(larger: str, smaller: str | None = None) -> Callable[[pd.DataFrame], Measured]:
+    def measure(regression: pd.DataFrame) -> Measured:
+        terms = regression.set_index("term")
+        named = [larger, smaller] if smaller else [larger]
+        words = ", ".join(
+            f"{n} {terms.at[n, 'weight']:.2f} ± {terms.at[n, 'se']:.2f}" for n in named
+        )
+        margin = terms.at[larger, "weight"] - (terms.at[smaller, "weight"] if smaller else 0)
+        return margin, words, margin > _Z * np.linalg.norm(terms.loc[named, "se"])
+
+    return measure
+
+
+def repeats_rewarded(repeats: pd.DataFrame) -> Measured:
+    shares = repeats.pivot(index="option", columns="after", values="chosen")
+    offer, choice, reward = shares[["offer", "choice", "reward"]].mean()
+    words = f"after an offer {offer:.2f}, a choice {choice:.2f}, a reward {reward:.2f}"
+    clear = reward - offer > _noise(repeats["sem"]) / np.sqrt(len(shares))
+    return reward - offer, words, offer < choice < reward and clear
+
+
+def decays(history: str) -> Callable[[pd.DataFrame], Measured]:
+    def measure(regression: pd.DataFrame) -> Measured:
+        lags = regression[regression["history"] == history].set_index("lag")
+        recent, remote = lags["weight"].iloc[:3].mean(), lags["weight"].iloc[-3:].mean()
+        holds = recent > abs(remote) and lags.at[1, "weight"] > 0 and lags.at[1, "p"] < LEVEL
+        return (
+            recent,
+            f"mean weight {recent:.2f} at the first three lags, {remote:.2f} at the last",
+            holds,
+        )
+
+    return measure
+
+
+def sugar_history_leads(regression: pd.DataFrame) -> Measured:
+    recent = regression[(regression["history"] == "reward") & (regression["lag"] <= 3)]
+    sugar, fat = recent.groupby("nutrient")["weight"].mean()[["sugar", "fat"]]
+    error = (
+        np.linalg.norm(recent.loc[recent["nutrient"] == "sugar", "se"]) / recent["lag"].nunique()
+    )
+    words = f"first three lags: sugar {sugar:.2f}, fat {fat:.2f}"
+    return sugar - fat, words, sugar > max(fat, _Z * error)
+
+
+def nutrient_history_wins(by_lag: pd.DataFrame) -> Measured:
+    aic = by_lag[by_lag["lag"] > 0].pivot(index="lag", columns="model", values="aic")
+    gain = aic["history"] - aic["nutrient"]
+    words = f"lower AIC at {(gain > 0).sum()} of {len(gain)} lengths; least gain {gain.min():.0f}"
+    return gain.min(), words, gain.min() > 0
+
+
+def valued(parameter: str, direction: int) -> Callable[[pd.DataFrame], Measured]:
+    """Above 1, below 1, or with `direction` 0 not significantly different."""
+
+    def measure(values: pd.DataFrame) -> Measured:
+        own = values.set_index("parameter").loc[[parameter]]
+        median, p = own["estimate"].median(), own["p"].iloc[0]
+        found = np.sign(median - 1) if p < LEVEL else 0
+        return median, f"median {parameter} {median:.2f}, P = {p:.2g}", found == direction
+
+    return measure
+
+
+def nutrient_models_win(comparison: pd.DataFrame) -> Measured:
+    knows = comparison["model"].map(lambda name: Model.named(name).knows_nutrients)
+    aware, blind = comparison["aic_gain"][knows].max(), comparison["aic_gain"][~knows].max()
+    return aware - blind, f"AIC better by {aware - blind:.1f} a session", aware > blind
+
+
+def winner_wins(comparison: pd.DataFrame) -> Measured:
+    gains = comparison.set_index("model")["aic_gain"][list(PAPER_MODELS)]
+    margin = gains[WINNER] - gains.drop(WINNER).max()
+    return margin, f"{gains.idxmax()} is best; {WINNER} {margin:+.1f} a session", margin > 0
+
+
+def turns_clockwise(angles: pd.DataFrame) -> Measured:
+    own = angles.set_index("option").loc[["HFLS"]]
+    median, p = own["angle_deg"].median(), own["p"].iloc[0]
+    return median, f"HFLS at {median:.0f}°, P = {p:.2g}", median < 45 and p < LEVEL
+
+
+def shares_one_rate(rates: pd.DataFrame) -> Measured:
+    p = rates[rates["parameter"] != "forgetting"].groupby("parameter")["p"].first()
+    return p.min(), f"lowest of {len(p)} tests: P = {p.min():.2g}", p.min() >= LEVEL / len(p)
