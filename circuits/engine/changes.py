@@ -31,6 +31,7 @@ class Snapshot:
         fixed = {variable for each in runners for variable in _fixed_arrays(each)}
         self._fixed = [(variable, variable.get_value().copy()) for variable in fixed]
         pathways = [each.source for each in runners if each.template == "synapses"]
+        self._resizable |= {index for each in runners for index in each.used_indices.values()}
         self._resizable |= fixed | {
             each for each in map(stored_history, pathways) if each is not None
         }

@@ -17,6 +17,7 @@ from platformdirs import user_cache_path
 from circuits.engine.kernel import Function, Kernel
 from circuits.engine.values import I32
 
+# Inlining the kernels gains 4%, but makes the time to compile grow with their number squared.
 ATTRIBUTES = 'attributes #0 = { alignstack=64 noinline nounwind "min-legal-vector-width"="512" }'
 FLUSH_SUBNORMALS = 0x8040  # the flush-to-zero and denormals-are-zero bits of x86's MXCSR
 
@@ -43,7 +44,10 @@ def processor() -> Processor:
 def _host() -> Processor:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    return Processor(llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten())
+    features = ""
+    with contextlib.suppress(RuntimeError):  # LLVM cannot list them on every ARM system
+        features = llvm.get_host_cpu_features().flatten()
+    return Processor(llvm.get_host_cpu_name(), features)
 
 
 def cache_folder() -> Path:

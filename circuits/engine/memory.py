@@ -90,6 +90,12 @@ class Array:
         with self.address.kernel.on_entry():
             return self[index]
 
+    def prefetch(self, index: Index) -> None:
+        """Start bringing an element into the cache. Any index is safe."""
+        kernel = self.address.kernel
+        read, near, data = (kernel.constant(each, I32) for each in (0, 3, 1))
+        kernel.call("llvm.prefetch.p0", "void", 1, self._locate(index)[0], read, near, data)
+
     def starting_at(self, offset: Value) -> Array:
         return Array(self._locate(offset)[0], self.kind, self.data)
 

@@ -5,7 +5,7 @@ distinct delay, it delivers the spikes of that many steps ago to the synapses wi
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,17 @@ INDICES = {
     "post": ("_postsynaptic_idx", "_presynaptic_idx"),
 }
 SHORTEST_MEAN_RUN = 12  # of neighbouring targets, for which vectors beat single synapses
+LOOK_AHEAD = 2  # spikes; a large network's synapses have to come from far in memory
+
+
+class Layout(NamedTuple):
+    """A pathway's synapses row by row, as single items or as runs onto neighbouring cells."""
+
+    rows: np.ndarray
+    synapses: Callable[[Value], Iterable[tuple[Span, Span]]]
+    """From an item to its synapses and their targets."""
+    by_item: list[Array]
+    """The arrays that are read at the item's own position."""
 
 
 def pathway(code: Code) -> None:
@@ -33,15 +44,19 @@ def pathway(code: Code) -> None:
     n_cells = code.runner.events.size - 1
     rows = np.searchsorted(-delays, -delay_steps) * n_cells + senders
     sender, receiver = INDICES[source.prepost]
-    item_rows, synapses_of = _layout(code, rows, receivers, code.lanes("_idx", receiver))
-    counts = np.bincount(item_rows, minlength=len(delays) * n_cells)
+    layout = _layout(code, rows, receivers, code.lanes("_idx", receiver))
+    counts = np.bincount(layout.rows, minlength=len(delays) * n_cells)
     starts = _table(code, np.r_[0, np.cumsum(counts)])
     for rank, spikes, count in _arrivals(code, delays, delay_steps):
         for position in kernel.range(0, count):
             cell = spikes[position].to(I64)
             row = rank * kernel.parameter(n_cells) + cell
+            coming = starts[row - cell + spikes[(position + LOOK_AHEAD).at_most(count - 1)]]
+            for array in layout.by_item:
+                array.prefetch(coming)
+                array.prefetch(coming + 15)
             for item in kernel.range(starts[row], starts[row + 1]):
-                for synapses, targets in synapses_of(item):
+                for synapses, targets in layout.synapses(item):
                     code.at(synapses, {sender: Span(cell), receiver: targets})
 
 
@@ -52,21 +67,18 @@ def _delay_steps(source: Any) -> np.ndarray:
     return (delays_s / source.clock.dt_ + 0.5).astype(np.int32)
 
 
-def _layout(
-    code: Code, rows: np.ndarray, receivers: np.ndarray, lanes: int
-) -> tuple[np.ndarray, Callable[[Value], Iterable[tuple[Span, Span]]]]:
-    """List the synapses row by row, as single items or as runs onto neighbouring cells.
-
-    Returns each item's row, and a function from an item to its synapses and their targets.
-    """
+def _layout(code: Code, rows: np.ndarray, receivers: np.ndarray, lanes: int) -> Layout:
     if np.any(rows[1:] < rows[:-1]):
         order = np.argsort(rows, kind="stable")
         synapses, targets = _table(code, order), _table(code, receivers[order])
-        return rows, lambda item: [(Span(synapses[item]), Span(targets[item]))]
+        return Layout(
+            rows, lambda item: [(Span(synapses[item]), Span(targets[item]))], [synapses, targets]
+        )
     run_starts = np.flatnonzero(np.r_[True, (np.diff(rows) != 0) | (np.diff(receivers) != 1)])
     if lanes == 1 or len(rows) < SHORTEST_MEAN_RUN * len(run_starts):
         targets = code.kernel.array(receivers)
-        return rows, lambda item: [(Span(item), Span(targets[item]))]
+        own = [code.array(name) for name in sorted(code.runner.used) if code.is_own(name)]
+        return Layout(rows, lambda item: [(Span(item), Span(targets[item]))], [targets, *own])
     firsts, targets = (
         _table(code, np.r_[run_starts, len(rows)]),
         _table(code, receivers[run_starts]),
@@ -77,7 +89,7 @@ def _layout(
         for span in code.kernel.spans(firsts[item + 1] - first, lanes):
             yield span.moved_to(first + span.start), span.moved_to(target + span.start)
 
-    return rows[run_starts], run
+    return Layout(rows[run_starts], run, [])
 
 
 def _table(code: Code, numbers: np.ndarray) -> Array:
@@ -108,6 +120,7 @@ def _arrivals(
     for rank in kernel.range(0, kernel.parameter(len(delays))):
         then = now - _table(code, delays)[rank]
         row = row_of(then)
+        row_of(then + 1).prefetch(0)
         # A row left from before the network was set back in time has another step.
         arriving = row[0].equals(then.to(row.kind)).where(row[1], 0)
         yield rank, row.starting_at(kernel.constant(2, I64)), arriving.to(I64)

@@ -53,6 +53,11 @@ class Code:
     def is_shared(self, name: str) -> bool:
         return self.runner.indices[name] == "0" or self.runner.variables[name].scalar
 
+    def is_own(self, name: str) -> bool:
+        """Whether a name stands for an array with one value for each of the object's elements."""
+        is_array = isinstance(self.runner.variables[name], ArrayVariable)
+        return is_array and self.runner.indices[name] == "_idx" and not self.is_shared(name)
+
     def size(self, name: str = "N") -> Value:
         return self.kernel.parameter(np.asarray(self.runner.values(name)).item())
 
