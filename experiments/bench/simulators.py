@@ -1,0 +1,89 @@
+"""Times one network on one simulator. Each function expects a fresh process of its own."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import brian2
+import numpy as np
+from brian2 import prefs, second
+
+from circuits.engine import Simulator
+from experiments.bench import replayed
+from experiments.bench.networks import Model
+
+Builder = Callable[[str], Model]
+"""Takes the float type's name."""
+
+# Brian2's own timer for a standalone run reads the wall clock in some versions.
+_START_TIMER = "std::clock_t timer_start = std::clock();"
+_STOP_TIMER = (
+    'std::ofstream("cpu_s.txt") << double(std::clock() - timer_start) / CLOCKS_PER_SEC << "\\n";'
+)
+
+
+@dataclass(frozen=True)
+class Timing:
+    """The CPU time of a run alone, without building or compiling."""
+
+    cpu_s: float
+    simulated_s: float
+    cells: int
+    spikes: int
+
+
+def engine(build: Builder, precision: str, duration_s: float) -> Timing:
+    model = _built(build, precision)
+    simulator = Simulator(model.network, seed=0, namespace={})
+    start_s = time.process_time()
+    simulator.run(duration_s * second)
+    return _timing(model, time.process_time() - start_s, duration_s)
+
+
+def closed_loop(task_name: str, scale: float, precision: str, duration_s: float) -> Timing:
+    """The engine as sessions use it, with the task's Python between the scenes."""
+    task, _, agent, rig = replayed.play(task_name, scale, precision)
+    start_s = time.process_time()
+    played_s, spikes = replayed.play_on(task, agent, rig, duration_s)
+    return Timing(time.process_time() - start_s, played_s, len(agent.units), spikes)
+
+
+def cython(build: Builder, precision: str, duration_s: float) -> Timing:
+    """One long run, which is Brian2's best case: its cost for each call is left out."""
+    model = _built(build, precision)
+    prefs.codegen.target = "cython"
+    moments_s: list[float] = []
+    with np.errstate(over="ignore"):
+        model.network.run(
+            duration_s * second,
+            namespace={},
+            report=lambda *_: moments_s.append(time.process_time()),
+        )
+    return _timing(model, moments_s[-1] - moments_s[0], duration_s)
+
+
+def standalone(build: Builder, precision: str, duration_s: float) -> Timing:
+    brian2.set_device("cpp_standalone", build_on_run=False)
+    prefs.devices.cpp_standalone.extra_make_args_unix = ["-j2"]  # no limit exhausts the memory
+    prefs.codegen.cpp.headers = ["<ctime>", "<fstream>"]
+    brian2.seed(0)
+    model, device = _built(build, precision), brian2.get_device()
+    device.insert_code("before_network_run", _START_TIMER)
+    device.insert_code("after_network_run", _STOP_TIMER)
+    model.network.run(duration_s * second, namespace={})
+    with TemporaryDirectory() as folder:
+        device.build(directory=folder, with_output=False)
+        return _timing(model, float(Path(folder, "cpu_s.txt").read_text()), duration_s)
+
+
+def _built(build: Builder, precision: str) -> Model:
+    prefs.codegen.target = "numpy"
+    prefs.core.default_float_dtype = np.dtype(precision).type
+    return build(precision)
+
+
+def _timing(model: Model, cpu_s: float, duration_s: float) -> Timing:
+    cells = sum(len(monitor.source) for monitor in model.monitors)
+    return Timing(cpu_s, duration_s, cells, sum(int(each.num_spikes) for each in model.monitors))

@@ -1,0 +1,164 @@
+"""The benchmarks: the engine beside other simulators, and the fitter beside cpm-toolbox."""
+
+import json
+import platform
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import asdict, dataclass
+from functools import partial
+from importlib.metadata import version
+from importlib.util import find_spec
+from multiprocessing import get_context
+from pathlib import Path
+
+import pandas as pd
+
+from circuits.engine.machine import processor
+from experiments.bench import replayed, simulators
+from experiments.bench.annarchy import annarchy
+from experiments.bench.fitting import bench_fitting
+from experiments.bench.networks import NETWORKS, Model
+from experiments.checks import Check, write_checks
+from experiments.errors import InputError, unknown
+from experiments.output import new_folder
+from experiments.tables import write_csv
+
+ENGINE, CLOSED_LOOP = "engine", "engine, closed loop"
+PEERS = {"standalone": "float64", "cython": "float64", "annarchy": "float32"}
+"""Each one's float type: Brian2's default, and ANNarchy's fastest."""
+
+
+@dataclass(frozen=True)
+class Case:
+    """A network, how long to simulate it, and the least speed-up wanted over each peer."""
+
+    simulated_s: float
+    targets: dict[str, float]
+    task: str | None = None
+    scale: float = 1.0
+
+
+CASES = {
+    "nutrient": Case(60, {"standalone": 12, "cython": 15, "annarchy": 6}, "nutrient"),
+    "odor": Case(60, {"standalone": 12}, "odor"),
+    "nutrient-10x": Case(30, {"standalone": 12}, "nutrient", scale=10),
+    "odor-10x": Case(30, {"standalone": 12}, "odor", scale=10),
+    **{name: Case(5, {"standalone": 2}) for name in NETWORKS},
+}
+PARTS = (*CASES, "fitting")
+
+
+@dataclass(frozen=True)
+class Benchmarks:
+    """What `benchmark` measured, as it also stands in `folder`."""
+
+    simulators: pd.DataFrame
+    fitting: pd.DataFrame
+    checks: list[Check]
+    folder: Path
+
+
+def benchmark(
+    parts: Sequence[str] = PARTS,
+    against: Sequence[str] | None = None,
+    out: str | Path | None = None,
+    on_start: Callable[[str], object] = lambda description: None,
+) -> Benchmarks:
+    """Time each of `parts`, in CPU time on one core.
+
+    `against` names the peers. By default they are those for which a part has a target, less
+    ANNarchy if it is not installed. `on_start` is told of each measurement as it begins.
+    """
+    for part in parts:
+        if part not in PARTS:
+            raise unknown("benchmark", part, PARTS)
+    plan = {part: _peers(part, against) for part in parts if part in CASES}
+    folder = new_folder(out, "bench")
+    (folder / "machine.json").write_text(json.dumps(_machine(), indent=2))
+    tables, checks, fitting = [], [], pd.DataFrame()
+    for part, peers in plan.items():
+        tables.append(table := _with_ratios(pd.DataFrame(_measure(part, peers, on_start))))
+        checks += _checks(part, table)
+        write_csv(tables, folder / "simulators.csv")
+    if "fitting" in parts:
+        on_start("fitting")
+        fitting, fitting_checks = bench_fitting()
+        checks += fitting_checks
+        write_csv(fitting, folder / "fitting.csv")
+    write_checks(checks, folder)
+    timings = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+    return Benchmarks(timings, fitting, checks, folder)
+
+
+def _peers(part: str, against: Sequence[str] | None) -> list[str]:
+    installed = find_spec("ANNarchy") is not None
+    if against is None:
+        against = [peer for peer in CASES[part].targets if peer != "annarchy" or installed]
+    for peer in against:
+        if peer not in PEERS:
+            raise unknown("simulator", peer, PEERS)
+    if "annarchy" in against and not (installed and CASES[part].task):
+        raise InputError(
+            "--against annarchy needs the extra nutrispike[bench], and runs only the task "
+            f"circuits; got {part!r} with ANNarchy {'' if installed else 'not '}installed"
+        )
+    if against and not any(map(shutil.which, ("c++", "cl"))):
+        raise InputError(
+            "the other simulators need a C++ compiler, and none is on the PATH. "
+            "Install one, or time the engine alone with --against none."
+        )
+    return list(dict.fromkeys(against))
+
+
+def _measure(part: str, peers: list[str], on_start: Callable[[str], object]) -> Iterator[dict]:
+    case = CASES[part]
+    timers: dict[str, Callable[..., simulators.Timing]] = {}
+    build: simulators.Builder = partial(_network, part)
+    if case.task:
+        recording = replayed.record(case.task, case.scale, case.simulated_s)
+        build = partial(replayed.replayed, recording)
+        timers[CLOSED_LOOP] = partial(simulators.closed_loop, case.task, case.scale)
+        timers["annarchy"] = partial(annarchy, recording)
+    for name in (ENGINE, "standalone", "cython"):
+        timers[name] = partial(getattr(simulators, name), build)
+    runs = [(ENGINE, "float32"), (ENGINE, "float64"), (CLOSED_LOOP, "float32")]
+    for name, precision in [*runs, *((peer, PEERS[peer]) for peer in peers)]:
+        if name in timers:
+            on_start(f"{part} on {name}, {precision}")
+            # Brian2's device and preferences are global, so each run gets a process of its own.
+            with ProcessPoolExecutor(1, get_context("spawn")) as process:
+                timing = process.submit(timers[name], precision, case.simulated_s).result()
+            yield {"benchmark": part, "simulator": name, "float": precision} | asdict(timing)
+
+
+def _network(name: str, precision: str) -> Model:
+    return NETWORKS[name]()
+
+
+def _with_ratios(table: pd.DataFrame) -> pd.DataFrame:
+    """How many times faster the engine is, in each float type, than each row."""
+    table["rate_hz"] = table.pop("spikes") / table["cells"] / table["simulated_s"]
+    table["cpu_ms_per_s"] = 1e3 * table.pop("cpu_s") / table["simulated_s"]
+    for row in table[table["simulator"] == ENGINE].itertuples():
+        table[f"speed_up_{row.float}"] = table["cpu_ms_per_s"] / row.cpu_ms_per_s
+    return table
+
+
+def _checks(part: str, table: pd.DataFrame) -> list[Check]:
+    targets = CASES[part].targets
+    return [
+        Check.at_least(f"{part}: engine in float32, times faster than {peer}", ratio, targets[peer])
+        for peer, ratio in zip(table["simulator"], table["speed_up_float32"], strict=True)
+        if peer in targets
+    ]
+
+
+def _machine() -> dict[str, object]:
+    return {
+        "system": platform.platform(),
+        "processor": processor().name,
+        "vector_lanes": processor().lanes,
+        "python": platform.python_version(),
+        **{name: version(name) for name in ("nutrispike", "brian2", "llvmlite", "numpy")},
+    }
