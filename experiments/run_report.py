@@ -101,6 +101,10 @@ def _summary(run: Run) -> str:
         )
     if configuration.lesion.name != "sham":
         sentences.append(f"The lesion is {configuration.lesion.name}.")
+    if configuration.interventions:
+        sentences.append(
+            "The reference feels no intervention, so checks of what one changes should fail."
+        )
     if run.record.replay:
         sentences.append(f"The offers, choices and outcomes are from {run.record.replay.source}.")
     elif run.record.dictated:

@@ -7,10 +7,10 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from experiments.commands.options import RunOptions
+from experiments.commands.table_options import TableOptions
 from experiments.commands.verdicts import print_verdicts
 from experiments.keys import assignments
 
-_Pairs = Annotated[tuple[str, ...], Parameter(json_list=False, show_default=False, negative=())]
 _FromTheTable = Annotated[int | None, Parameter(show=False)]
 
 
@@ -23,16 +23,14 @@ class ReplayOptions(RunOptions):
 
 
 def command(
-    table: Path,
+    trials: Path,
     /,
     *,
     fits: Path | None = None,
     model: str | None = None,
-    column: _Pairs = (),
-    liquid: _Pairs = (),
-    sheet: str | None = None,
     times: bool = True,
     experiment: str = "nutrient",
+    table: TableOptions | None = None,
     options: ReplayOptions | None = None,
 ) -> None:
     """Put the circuit through recorded offers, choices and outcomes, and write a run folder.
@@ -41,18 +39,12 @@ def command(
 
     Parameters
     ----------
-    table
+    trials
         A CSV, TSV or xlsx file with left, right, choice and rewarded, or a run folder.
     fits
         The fits.csv that fit wrote, by session or pooled.
     model
         The model to take from it. Default: npe, or basic for options that are not liquids.
-    column
-        name=HEADER, where the table heads a column otherwise. Repeatable.
-    liquid
-        NAME=LIQUID, where the table calls a liquid otherwise. Repeatable.
-    sheet
-        The sheet of an xlsx file.
     times
         Whether events come at the table's times, where it has them.
     experiment
@@ -60,13 +52,15 @@ def command(
     """
     from experiments.replaying.replayer import replay
 
+    table = table or TableOptions()
     result = replay(
-        table,
+        trials,
         fits=fits,
         model=model,
-        columns=dict(assignments(column, "--column")),
-        aliases=dict(assignments(liquid, "--liquid")),
-        sheet=sheet,
+        columns=dict(assignments(table.column, "--column")),
+        aliases=dict(assignments(table.liquid, "--liquid")),
+        sheet=table.sheet,
+        animal=table.animal,
         times=times,
         experiment=experiment,
         **(options or ReplayOptions()).arguments(),

@@ -12,7 +12,7 @@ from experiments.errors import InputError
 from rl_reference.trial_level.models import PARTS, Model
 
 _POOLED = ("", "all", "pooled")
-_LABELS = ("animal", "session", "model")
+_LABELS = ("animal", "session", "model", "at_bound")
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ class Fits:
     model: Model
     by_session: Mapping[tuple[str, str], Mapping[str, float]]
     """By animal and session, in lower case. An empty label stands for all of them."""
+    at_bound: int
+    """How many of the fits have an estimate at a bound."""
 
     def of(self, animal: object, session: object) -> Mapping[str, float]:
         """The session's own fit, or else its animal's pooled one, or else everyone's."""
@@ -52,10 +54,12 @@ def read_fits(
             raise InputError("it has no column 'model'. Give the fits.csv that `fit` wrote.")
         models = cells["model"].map(lambda written: Model.named(written).name)
         picked = _picked(model, usual, list(models.unique()))
-        by_session = _by_session(cells[models == picked.name], picked, nutrients)
+        cells = cells[models == picked.name]
+        by_session = _by_session(cells, picked, nutrients)
     except ValueError as error:
         raise InputError(f"{name}: {error}") from error
-    return Fits(name, picked, by_session)
+    at_bound = (~parse.is_blank(cells["at_bound"])).sum() if "at_bound" in cells else 0
+    return Fits(name, picked, by_session, int(at_bound))
 
 
 def _picked(wanted: str | None, usual: str, present: list[str]) -> Model:
@@ -79,7 +83,8 @@ def _by_session(
         parse.refuse(numbers[name].isna(), cells[name], f"but {model.name} needs it")
     labels = cells.reindex(columns=["animal", "session"], fill_value="").map(_label)
     parse.refuse(labels.duplicated(), cells["model"], "a second time for the same session")
-    rows = numbers.fillna(0).to_dict("records")
+    # An estimate at a bound may have come back from its logarithm a hair beyond it.
+    rows = numbers.fillna(0).round(12).to_dict("records")
     return dict(zip(labels.itertuples(index=False, name=None), rows, strict=True))
 
 

@@ -10,9 +10,6 @@ from experiments.errors import InputError
 from experiments.plan import Plan, Session
 from experiments.replaying.fits import Fits
 
-LEAST_VALUE = 0.5
-"""Below this a lean liquid is worth over twice a rich one, and value cells leave their range."""
-
 
 class SessionParameters:
     """A fit wins over the preset and the file, and the `typed` keys win over the fit."""
@@ -29,6 +26,11 @@ class SessionParameters:
         ]
         if fits and (overruled := [key for key in self._keys.values() if key in typed]):
             self.notes.append(f"--set overrules the fit for {', '.join(overruled)}.")
+        if fits and fits.at_bound:
+            self.notes.append(
+                f"{fits.at_bound} of the {len(fits.by_session)} fits have an estimate at a bound, "
+                "so the choices barely pin them down. fit --pool is steadier."
+            )
         if fits and "asym" in fits.model.parts and base.configuration.agent == "circuit":
             raise InputError(
                 f"the circuit has one learning rate, and {fits.model.name} has two. Pick a model "
@@ -70,10 +72,10 @@ class SessionParameters:
                 "The circuit multiplies a value for each nutrient, as npe does and "
                 f"{fits.model.name} does not, so these parameters suit it only roughly."
             )
-        if any(fitted.get(f"v_{nutrient}", 1) < LEAST_VALUE for nutrient in nutrients):
+        if any(fitted.get(f"v_{nutrient}", 1) < 1 for nutrient in nutrients):
             yield (
-                f"A fitted nutrient value is under {LEAST_VALUE:g}, which drives value cells out "
-                "of their range. Fits to single sessions vary widely: try fit --pool."
+                "Where a fitted nutrient value is under 1, the cells' range is fitted to the lean "
+                "liquid, so they fire less for each unit of value."
             )
 
 

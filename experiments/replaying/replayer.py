@@ -26,6 +26,7 @@ from experiments.replaying.fits import read_fits
 from experiments.replaying.parameters import SessionParameters, named_parameters, overall
 from experiments.run_folder import Run
 from experiments.runner import run
+from experiments.traces import check_traces
 from rl_reference.tasks.nutrient import NutrientDesign
 from rl_reference.tasks.replay import LONGEST_PAUSE_S, Moments, RecordedTrial, ReplayTask
 
@@ -42,6 +43,7 @@ def replay(
     columns: Mapping[str, str] | None = None,
     aliases: Mapping[str, str] | None = None,
     sheet: str | None = None,
+    animal: str | None = None,
     times: bool = True,
     experiment: str | Path = "nutrient",
     out: str | Path | None = None,
@@ -55,8 +57,9 @@ def replay(
     """Put the circuit through the offers, choices and outcomes of a trial table.
 
     `fits` gives each session the parameters of `model`. `columns`, `aliases` and `sheet` are those
-    of `read_trials`. With `times=False` the table's event times are passed over. `experiment` is a
-    TOML file with your own liquids or other settings, and the other arguments are those of `run`.
+    of `read_trials`, and `animal` picks one. With `times=False` the table's event times are passed
+    over. `experiment` is a TOML file with your own liquids or other settings. The other arguments
+    are those of `run`.
     """
     typed = dict(options.get("settings") or {})
     for key in _FROM_THE_TABLE:
@@ -64,16 +67,28 @@ def replay(
             raise InputError(f"{key}: a replay takes its number of {key} from the table")
     if model is not None and fits is None:
         raise InputError("--model picks one of the models in --fits, so it needs --fits too")
+    # The table cannot be read without the liquids, so until then any length must pass.
+    options["trials"] = MOST_TRIALS
     base = plan_run(experiment, **options)
     design = base.configuration.task
     if not isinstance(design, NutrientDesign):
         raise InputError(f"replay is of two-offer trials, as in nutrient; got {experiment}")
     table = read_trials(source, columns, sheet=sheet, liquids=design.liquids, aliases=aliases)
+    if animal is not None:
+        table = table.of_animal(animal)
     if not times:
         table = replace(table, trials=table.trials.drop(columns=list(TIMES), errors="ignore"))
     plan = _replay_plan(_with_options(base, table), table, fits, model, typed)
-    how = {"out": out, "resume": resume, "jobs": jobs, "scheduler": scheduler}
-    return run(plan, report=report, progress=progress, **how)  # type: ignore[arg-type]
+    check_traces(plan.configuration, plan.layout)
+    return run(
+        plan,
+        out=out,
+        resume=resume,
+        jobs=jobs,
+        scheduler=scheduler,
+        report=report,
+        progress=progress,
+    )
 
 
 @dataclass(frozen=True)
@@ -155,7 +170,10 @@ def _replay_plan(
                 raise InputError(f"{table.source}: {error}") from error
             shorts = [short for short, _ in hurried(moments, trials["choice"].notna())]
             recording = _Recording(trials.assign(hurried=np.any(shorts, axis=0) * 1), moments)
-            settings = configured.of(name, label).model_copy(update={"trials": len(trials)})
+            # A session without a choice has no fit, and nothing to learn from.
+            chose = trials["choice"].notna().any()
+            settings = configured.of(name, label) if chose else base.configuration
+            settings = settings.model_copy(update={"trials": len(trials)})
             session = Session(animal, place, len(own) + 1)
             own[session] = Plan(replace(REPLAY, task=recording), settings)
             labels = {"source_animal": str(name), "source_session": str(label)}
