@@ -58,7 +58,7 @@ class SessionFiles:
         arrays["option"] = np.array([decision.option or "" for decision in decisions], dtype=str)
         arrays["after_s"] = np.array([decision.after_s for decision in decisions], dtype=float)
         with atomically(self._state) as draft:
-            np.savez_compressed(draft, allow_pickle=False, **arrays)
+            np.savez_compressed(draft, **arrays)
 
     def decisions(self) -> list[Decision]:
         with np.load(self._state) as state:
