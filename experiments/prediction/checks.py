@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from experiments.checks import Check
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 _ENOUGH_TRIALS = 200
 _GAIN_TOLERANCE = 0.1
+_TOO_ALIKE = 0.985
 
 
 def checks(found: Findings) -> list[Check]:
@@ -49,7 +51,18 @@ def _labels(found: Findings) -> Iterator[Check]:
         right = sum(variable in label.split(OR) for label in labels) / len(labels)
         check = Check.at_least(f"share of {population} units labelled {variable}", right, 0.9)
         check = check.does_not_apply(variable not in recording.events, "the reference lacks it")
+        if variable.endswith("_error"):
+            reason = "errors this alike need more trials than one unit gives"
+            check = check.does_not_apply(_likeness(found, variable) > _TOO_ALIKE, reason)
         yield check.too_little_data(short, f"{_ENOUGH_TRIALS} trials a session")
+
+
+def _likeness(found: Findings, error: str) -> float:
+    """Its highest correlation with an error that has another label."""
+    labels = found.recording.variables("error", rivals=True)
+    others = [column for label, column in labels.items() if error not in label.split(OR)]
+    events = found.recording.events
+    return events[[error, *others]].corr()[error].iloc[1:].max() if error in events else np.nan
 
 
 def _gains(found: Findings) -> Iterator[Check]:

@@ -13,7 +13,7 @@ from experiments.figures import COLOURS, add_key, colours, new_figure, styled
 from experiments.firing_figures import draw_psth, draw_raster, shade
 from experiments.prediction.decoding import decoded_columns
 from experiments.prediction.findings import Findings
-from experiments.prediction.measurement import condition_name
+from experiments.prediction.measurement import DIPS, condition_name
 from experiments.prediction.recording import OR, SESSION, View
 
 RASTER_TRIALS = 15
@@ -98,7 +98,7 @@ def tuning(table: pd.DataFrame, groups: Sequence[str], liquids: Sequence[str]) -
 def sliding_slopes(table: pd.DataFrame, events: Mapping[str, str]) -> Figure:
     """`events` has the event to show for each group."""
     figure = new_figure(2.5, _width(len(events)))
-    table = table[~table["variable"].str.endswith("(dips)")]
+    table = table[~table["variable"].str.endswith(DIPS)]
     channels = {name: name.split(OR)[0].rpartition("_")[0] for name in table["variable"].unique()}
     palette, key = colours(channels.values()), {}
     row = figure.subplots(1, len(events), squeeze=False)[0]

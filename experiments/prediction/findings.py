@@ -74,7 +74,7 @@ class Findings:
             share_significant=("significant", "mean"),
             units=("slope_hz", "count"),
         )
-        return summary.reset_index()
+        return summary.reset_index().astype(dict.fromkeys(keys[:-1], str))
 
     @cached_property
     def gains(self) -> pd.DataFrame | None:
@@ -115,7 +115,7 @@ class Findings:
             "angles": self.angles,
             "reaction_times": self.reaction_times,
             "unit_psths": self._named(self.unit_psths, ["event", "condition", "trials"]),
-            "unit_regression": self._named(self._parts.get("regression"), ["event"]),
+            "unit_regression": self._named(self._parts.get("regression"), []),
             "unit_gains": self._named(gains, []),
         }
         return {name: t.reset_index(drop=True) for name, t in tables.items() if t is not None}

@@ -20,6 +20,7 @@ from experiments.prediction.views import BIN_S, SLIDING_BINS, Timing, conditions
 
 Grouping = Literal["population", "label", "unit"]
 
+DIPS = " (dips)"
 _BINS_AT_ONCE = 4_000_000
 _FEWEST_SHUFFLED = 1000
 _MOST_SHUFFLES = 20
@@ -50,13 +51,16 @@ class Measurement:
         self._rng = np.random.default_rng(0)
         scheme = recording.scheme
         wanted = {*scheme.value_events, *scheme.error_events, *(view.event for view in views)}
+        values, errors = self._variables.values()
+        self._names_of_variables = [*values, *errors, *(name + DIPS for name in errors)]
+        self._names_of_events = sorted(wanted)
         for units, events in recording.sessions():
             self._measure(units, events[events["event"].isin(wanted)])
-        self.tables = {
-            name: pd.concat(parts)
-            for name, parts in self._parts.items()
-            if any(part is not None for part in parts)
-        }
+        self.tables: dict[str, pd.DataFrame] = {}
+        while self._parts:
+            name, parts = self._parts.popitem()
+            if any(part is not None for part in parts):
+                self.tables[name] = pd.concat(parts)
 
     def _measure(self, units: pd.DataFrame, events: pd.DataFrame) -> None:
         trains = pd.Series(self.recording.spikes_of(units), units.index, dtype=object)
@@ -67,9 +71,9 @@ class Measurement:
         units = units.join(classifier.classify(rates).set_axis(units.index))
         units = units.assign(rate_hz=rates.mean(axis=0), group=self._groups(units))
         self._parts["units"].append(units)
-        for _ in range(min(-(-_FEWEST_SHUFFLED // len(self.recording.units)), _MOST_SHUFFLES)):
-            labels = classifier.classify(classifier.shuffled(rates, self._rng))
-            self._parts["shuffled"].append(labels[["label"]])
+        repeats = min(-(-_FEWEST_SHUFFLED // len(self.recording.units)), _MOST_SHUFFLES)
+        shuffled = classifier.shuffled(np.tile(rates, repeats), self._rng)
+        self._parts["shuffled"].append(classifier.classify(shuffled)[["label"]])
         self._keep_examples(units, trains, events)
         if (coding := units["kind"] == "value").any():
             self._parts["decoded"].append(decoded_values(self.recording, events, rates[:, coding]))
@@ -89,9 +93,9 @@ class Measurement:
                 psth = pd.DataFrame(mean, trains.index, middles_s)
                 labels = {"event": view.event, "condition": condition_name(level)}
                 self._parts["psth"].append(psth.assign(**labels, trials=len(rows)))
-        for name, rows in events.groupby("event", sort=False).indices.items():
+        for rows in events.groupby("event", sort=False).indices.values():
             table = self._sliding(events.iloc[rows], bins[rows], trains.index, middles_s)
-            self._parts["regression"].append(None if table is None else table.assign(event=name))
+            self._parts["regression"].append(table)
         return bins[:, :, self.timing.window_bins].mean(axis=2)
 
     def _sliding(
@@ -99,11 +103,12 @@ class Measurement:
     ) -> pd.DataFrame | None:
         """Each unit's rate in each window, on all the values and errors at once."""
         regressors = {name: events[column] for name, column in self._variables["value"].items()}
-        if events["event"].iloc[0] in self.recording.scheme.error_events:
+        event = events["event"].iloc[0]
+        if event in self.recording.scheme.error_events:
             # With one slope for bursts and dips, other errors would be credited with the bend.
             for name, column in self._variables["error"].items():
                 regressors[name] = events[column].clip(lower=0)
-                regressors[f"{name} (dips)"] = events[column].clip(upper=0)
+                regressors[name + DIPS] = events[column].clip(upper=0)
         variables = pd.DataFrame(regressors)
         known = variables.notna().all(axis=1).to_numpy()
         if not regressors or known.sum() < 3 * len(regressors):
@@ -115,9 +120,11 @@ class Measurement:
         columns = {"slope_hz": fit.slope, "error_hz": fit.error, "p": fit.p}
         columns["r_alone"] = correlations(x, y)
         times_s = (middles_s.to_numpy() @ windows).round(6)
-        index = pd.MultiIndex.from_product([list(variables), units, times_s])
+        names = pd.Categorical(list(variables), self._names_of_variables)
+        levels = [pd.Categorical([event], self._names_of_events), names, units, times_s]
+        index = pd.MultiIndex.from_product(levels, names=["event", "variable", None, "time_s"])
         table = pd.DataFrame({k: v.ravel() for k, v in columns.items()}, index, dtype=np.float32)
-        return table.rename_axis(["variable", None, "time_s"]).reset_index(["variable", "time_s"])
+        return table.reset_index(["event", "variable", "time_s"])
 
     def _groups(self, units: pd.DataFrame) -> pd.Series:
         if self.grouping == "label":
