@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import numpy as np
 from brian2 import Network, prefs
 
 from circuits.anatomy import anatomy
@@ -41,9 +40,7 @@ def build_circuit(
         build_reward_value(tissue)
         build_decision(tissue, layout, animal)
     if animal.lesion.name == "ofc":
-        ofc = tissue.cells["ofc"]
-        lesioned = tissue.sample("ofc", animal.lesion.fraction, "lesion")
-        ofc.tonic_hz = np.where(lesioned, SILENCING_HZ, ofc.tonic_hz)
+        _lesion_ofc(tissue, animal.lesion.fraction)
     for cells in tissue.cells.values():
         drives_hz = {"I_tonic": cells.tonic_hz, **cells.resting_hz}
         assign(cells.group, **{name: hz * tissue.amps_per_hz for name, hz in drives_hz.items()})
@@ -56,6 +53,16 @@ def network_of(tissue: Tissue) -> Network:
         *tissue.pools.values(),
         *(projection.synapses for projection in tissue.projections.values()),
     )
+
+
+def _lesion_ofc(tissue: Tissue, fraction: float) -> None:
+    """Cells that share an interneuron go together, as neighbours in the tissue would.
+
+    Otherwise each choice would release other shared cells, and those would still tell it.
+    """
+    pre, post, _ = tissue.projections["ofc_to_ofc_gaba"].contacts
+    lesioned = pre[tissue.sample("ofc_gaba", fraction, "lesion")[post]]
+    tissue.cells["ofc"].tonic_hz[lesioned] = SILENCING_HZ
 
 
 @contextmanager

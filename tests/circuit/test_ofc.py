@@ -34,6 +34,14 @@ def test_a_lesion_hands_its_share_of_the_state_to_the_shared_cells(bench, fracti
     assert rig.rate(hold, "state", "LFHS:hold") < 0.01
 
 
+def test_a_partial_lesion_releases_the_same_shared_cells_after_every_choice(bench):
+    rig = bench(lesion=Lesion(name="ofc", fraction=0.5))
+    shared = rig.cells("state", "shared:hold")
+    one, other = (rig.take(option)[0][shared] > States().rate_hz / 2 for option in ("HFLS", "LFHS"))
+    assert one.sum() == 10
+    assert (one == other).all()
+
+
 def test_the_lesion_changes_outcome_errors_and_spares_cue_values(bench):
     sham, lesioned = bench(alpha=0.2).train(20), bench(0.2, lesion=Lesion(name="ofc")).train(20)
     assert lesioned.values("sugar") == approx(sham.values("sugar"), abs=0.07)
