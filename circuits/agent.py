@@ -62,7 +62,11 @@ class CircuitAgent:
                 self._voltages.append((watched, monitor))
         self.network.add(monitor for _, monitor in (*self._spikes, *self._voltages))
         self._experimenter = Experimenter(self.tissue, interventions)
-        self._as_built = [(array, array.copy()) for array in self._state()]
+        self._state = self._state_arrays()
+        self._as_built = [
+            (array, array.copy())
+            for array in (*self._state.values(), *self._learned_arrays().values())
+        ]
         backend = Simulator if engine.backend == "fused" else StockSimulator
         self._simulator = backend(self.network, seed=wiring_seed, namespace={}, lean=True)
         self._now_s = 0.0
@@ -146,8 +150,8 @@ class CircuitAgent:
 
     def _sense(self, scene: Scene) -> None:
         self._experimenter.attend(scene)
-        for (name, variable), value in inputs_of(scene, self.layout, self.tissue.anatomy).items():
-            self.tissue.cells[name].group.variables[variable].get_value()[:] = value
+        for name, value in inputs_of(scene, self.layout, self.tissue.anatomy).items():
+            self._state[name][:] = value
 
     def _steps_covering(self, duration_s: float) -> Quantity:
         """Whole steps up to the scene's end on the task's clock, so rounding never adds up."""
@@ -167,11 +171,12 @@ class CircuitAgent:
             if variable in projection.synapses.equations.names
         }
 
-    def _state(self) -> Iterator[NDArray[np.floating]]:
-        """Every array that a session can change."""
+    def _state_arrays(self) -> dict[tuple[str, str], NDArray[np.floating]]:
+        """Every group's own variables, by its name and theirs."""
         tissue = self.tissue
-        for group in (*(cells.group for cells in tissue.cells.values()), *tissue.pools.values()):
-            for name, equation in group.equations.items():
-                if equation.type != "subexpression" and "linked" not in equation.flags:
-                    yield group.variables[name].get_value()
-        yield from self._learned_arrays().values()
+        return {
+            (group.name, name): group.variables[name].get_value()
+            for group in (*(cells.group for cells in tissue.cells.values()), *tissue.pools.values())
+            for name, equation in group.equations.items()
+            if equation.type != "subexpression" and "linked" not in equation.flags
+        }

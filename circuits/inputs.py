@@ -14,7 +14,7 @@ def inputs_of(scene: Scene, layout: Layout, anatomy: Anatomy) -> Inputs:
     """What to set as `scene` begins. Only a drop's stimulus then changes by itself: it fades."""
 
     def pools(name: str, levels: list[bool] | list[float]) -> Floats:
-        return np.repeat(np.array(levels, float), anatomy.population(name).pool_size)
+        return np.array(levels, float).repeat(anatomy.population(name).pool_size)
 
     moving = [option == scene.movement for option in layout.options]
     # The pool of a movement under way stays active, which marks it for the actor.
