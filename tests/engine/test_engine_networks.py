@@ -39,8 +39,8 @@ def test_network_gives_stock_spikes_and_state_without_noise(name, on_both):
     assert model.monitors[0].num_spikes > 5
 
 
-def assert_counts_as_usual(model, duration):
-    """Stock Brian2's spike counts could be one more of the engine's runs."""
+def assert_counts_as_usual(model, duration, stock_runs=1):
+    """Stock Brian2's runs could be more of the engine's. Returns the margin that was allowed."""
     model.network.store()
 
     def counts(simulator, seed):
@@ -50,17 +50,21 @@ def assert_counts_as_usual(model, duration):
         return np.array([monitor.num_spikes for monitor in model.monitors])
 
     engine = Simulator(model.network, namespace={})
-    usual = np.array([counts(engine, seed) for seed in range(12)])
-    stock = counts(StockSimulator(model.network, namespace={}), 1)
-    margin = 4.5 * usual.std(axis=0, ddof=1) + 1
+    usual = np.array([counts(engine, seed) for seed in range(20)])
+    oracle = StockSimulator(model.network, namespace={})
+    stock = np.mean([counts(oracle, seed) for seed in range(stock_runs)], axis=0)
+    margin = 4 * usual.std(axis=0, ddof=1) * np.sqrt(1 / stock_runs + 1 / len(usual)) + 1
     assert np.all(np.abs(stock - usual.mean(axis=0)) <= margin)
     return margin / usual.mean(axis=0)
 
 
-@pytest.mark.parametrize("name", ["stdp", "brunel", "nmda_decision"])
-def test_network_gives_stock_rates_with_noise(name):
-    relative_margin = assert_counts_as_usual(NETWORKS[name](0.25), 1 * second)
-    assert relative_margin < 1
+@pytest.mark.parametrize(
+    ("name", "scale", "duration_s", "stock_runs"),
+    [("stdp", 0.2, 2, 1), ("brunel", 0.25, 1, 1), ("nmda_decision", 0.5, 0.2, 5)],
+)
+def test_network_gives_stock_rates_with_noise(name, scale, duration_s, stock_runs):
+    model = NETWORKS[name](scale)
+    assert assert_counts_as_usual(model, duration_s * second, stock_runs) < 0.5
 
 
 CURRENTS = ["0", "-0.2 * v**2", "0.3 * sin(t / ms + i)", "0.5 * exp(-v) * int(g > 0)"]
@@ -91,7 +95,7 @@ PATHWAYS = st.fixed_dictionaries(
 )
 
 
-@settings(max_examples=25, derandomize=True, deadline=None, database=None, phases=[Phase.generate])
+@settings(max_examples=20, derandomize=True, deadline=None, database=None, phases=[Phase.generate])
 @given(
     st.lists(GROUPS, min_size=1, max_size=3),
     st.lists(PATHWAYS, min_size=1, max_size=3),

@@ -1,0 +1,55 @@
+"""`nutrispike bench`, as far as it runs without a C++ compiler."""
+
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from brian2 import second
+
+from circuits.engine import Simulator
+from experiments import cli
+from experiments.bench import replayed
+
+
+def test_bench_times_the_engine_in_both_float_types(tmp_path):
+    assert cli.main(["bench", "stdp", "--against", "none", "--out", str(tmp_path)]) == 0
+    table = pd.read_csv(tmp_path / "simulators.csv").set_index("float")
+    assert table.rate_hz["float32"] == pytest.approx(table.rate_hz["float64"], rel=0.05)
+    ratio = table.cpu_ms_per_s["float64"] / table.cpu_ms_per_s["float32"]
+    assert list(table.speed_up_float32) == pytest.approx([1, ratio])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["cubba"], "Did you mean 'cuba'"),
+        (["cuba", "--against", "nest"], "unknown simulator 'nest'"),
+        (["cuba", "--against", "annarchy"], "only the task circuits"),
+        (["cuba"], "C++ compiler"),
+    ],
+)
+def test_bench_refuses_what_it_cannot_time_before_it_starts(
+    arguments, cause, tmp_path, capsys, monkeypatch
+):
+    monkeypatch.setattr(shutil, "which", lambda name: None)
+    assert cli.main(["bench", *arguments, "--out", str(tmp_path / "out")]) == 2
+    assert cause in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("task_name", replayed.TASKS)
+def test_the_replayed_circuit_does_as_much_as_the_circuit_at_its_task(task_name):
+    task, _, agent, rig = replayed.play(task_name, 1.0, "float32")
+    played_s, spikes = replayed.play_on(task, agent, rig, 60)
+
+    def replayed_spikes(recording):
+        model = replayed.replayed(recording, "float32")
+        Simulator(model.network, 0, {}).run(played_s * second)
+        return sum(monitor.num_spikes for monitor in model.monitors)
+
+    recording = replayed.record(task_name, 1.0, 60)
+    assert replayed_spikes(recording) == pytest.approx(spikes, rel=0.03)
+    for table in recording.inputs.values():
+        table[:] = np.minimum(table, 0)
+    assert replayed_spikes(recording) < 0.9 * spikes
