@@ -64,6 +64,8 @@ def power(
         return [PendingRun(p, folder / _SIMULATIONS / n, report=False) for n, p in plans.items()]
 
     def check_resumable(folder: Path) -> None:
+        if not (folder / _SIMULATIONS).exists():
+            raise InputError(f"{folder} holds no unfinished power analysis to resume")
         for each in pending(folder):
             check_same(each.folder, identity(read_record(each.folder)), identity(each.record()))
 

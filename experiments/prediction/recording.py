@@ -91,14 +91,20 @@ class Recording:
 
     def only(self, column: str, wanted: Sequence[object]) -> Self:
         """This recording, with just the units whose `column` is among those `wanted`."""
+        wanted = listed(wanted)
         if not wanted:
             return self
         if column not in self.units:
             raise InputError(f"--{column}: the spikes have no {column} column")
         present = self.units[column].astype(str)
-        for name in set(map(str, wanted)) - set(present):
+        for name in set(wanted) - set(present):
             raise unknown(column, name, present.unique())
-        return replace(self, units=self.units[present.isin([*map(str, wanted)])])
+        return replace(self, units=self.units[present.isin(wanted)])
+
+
+def listed(names: Sequence[object]) -> list[str]:
+    """A bare string is one name, not a sequence of letters."""
+    return [names] if isinstance(names, str) else [str(name) for name in names]
 
 
 def split_by(labels: NDArray[np.integer], times_s: Floats) -> Iterator[tuple[int, Floats]]:

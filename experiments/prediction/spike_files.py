@@ -1,12 +1,13 @@
 """A lab's sorted spikes, from a table with a row for each spike or from NWB units."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pyarrow.dataset import dataset
 
 from experiments.activity import Floats
 from experiments.behaviour import cells as parse
@@ -22,6 +23,7 @@ _SPREADSHEET_MB = 20
 """A larger text file is about as long as a spreadsheet can be. It is taken for a program's work,
 and read without the tidying that would take minutes."""
 _LARGEST_GB = 4
+_ROWS_AT_ONCE = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,62 +48,79 @@ def read_spikes(
         raise unknown("spike column", name, COLUMNS)
     headers = {name: name for name in COLUMNS} | dict(columns)
     try:
-        if isinstance(source, pd.DataFrame):
-            return _from_table(_typed(source, headers))
-        if files := nwb_files(source):
+        if isinstance(source, Path) and (files := nwb_files(source)):
             return _from_nwb(files, headers["population"])
-        if not source.exists():
-            raise InputError("there is no such file")
-        if source.stat().st_size > _LARGEST_GB * 1e9:
-            raise InputError(f"it is over {_LARGEST_GB} GB. Split it by session.")
-        if source.is_dir() or source.suffix.lower() == ".parquet":
-            return _from_table(_typed(pd.read_parquet(source), headers))
-        if source.stat().st_size > _SPREADSHEET_MB * 1e6 and source.suffix.lower() != ".xlsx":
-            separator = "\t" if source.suffix.lower() == ".tsv" else ","
-            return _from_table(
-                _typed(pd.read_csv(source, sep=separator, engine="pyarrow"), headers)
-            )
-        cells = read_cells(source, headers, REQUIRED, sheet)
-        times_s = parse.numbers(cells["time_s"], cells.attrs.get("decimal_comma", False))
-        return _from_table(cells.assign(time_s=times_s))
+        return _gathered(_parts(source, headers, sheet))
     except (OSError, ValueError, pa.ArrowException) as error:
         origin = source if isinstance(source, Path) else "spikes"
-        message = str(error).replace("--column", "--spike-column").replace("trials", "spikes")
-        raise InputError(f"{origin}: {message.replace('a trial', 'a spike')}") from error
+        raise InputError(f"{origin}: {str(error).replace('--column', '--spike-column')}") from error
 
 
-def _typed(table: pd.DataFrame, headers: Mapping[str, str]) -> pd.DataFrame:
-    """The columns of a table that holds its numbers as numbers, with rows counted from 1."""
-    places = read_cells(
-        pd.DataFrame([range(table.shape[1])], columns=table.columns), headers, REQUIRED
-    )
-    table = pd.DataFrame({name: table.iloc[:, int(k)] for name, k in places.iloc[0].items()})
-    table = table.set_axis(pd.RangeIndex(1, len(table) + 1))
-    times = table["time_s"]
-    if times.dtype.kind not in "fiu":
-        table["time_s"] = parse.numbers(times.astype(str).fillna(""), decimal_comma=False)
-    elif np.isinf(times).any():
-        raise InputError(f"row {np.isinf(times).idxmax()}: time_s is infinite")
-    return table
+def _parts(
+    source: Path | pd.DataFrame, headers: Mapping[str, str], sheet: str | None
+) -> Iterator[pd.DataFrame]:
+    """A table, some rows at a time, with its times as numbers."""
+    if isinstance(source, pd.DataFrame):
+        yield from _typed([source], headers, first_row=1)
+    elif not source.exists():
+        raise InputError("there is no such file")
+    elif source.stat().st_size > _LARGEST_GB * 1e9:
+        raise InputError(f"it is over {_LARGEST_GB} GB. Split it by session.")
+    elif source.is_dir() or source.suffix.lower() == ".parquet":
+        batches = dataset(source).to_batches(batch_size=_ROWS_AT_ONCE, fragment_readahead=1)
+        yield from _typed((batch.to_pandas() for batch in batches), headers, first_row=1)
+    elif source.stat().st_size > _SPREADSHEET_MB * 1e6 and source.suffix.lower() != ".xlsx":
+        separator = "\t" if source.suffix.lower() == ".tsv" else ","
+        how = {"chunksize": _ROWS_AT_ONCE, "low_memory": False, "index_col": False}
+        with pd.read_csv(source, sep=separator, **how) as chunks:
+            yield from _typed(chunks, headers, first_row=2)
+    else:
+        cells = read_cells(source, headers, REQUIRED, sheet)
+        comma = cells.attrs.get("decimal_comma", False)
+        yield cells.assign(time_s=parse.numbers(cells["time_s"], comma))
 
 
-def _from_table(table: pd.DataFrame) -> Spikes:
+def _typed(
+    frames: Iterable[pd.DataFrame], headers: Mapping[str, str], first_row: int
+) -> Iterator[pd.DataFrame]:
+    """Headers are matched as in any table, but the cells are not turned into text."""
+    for frame in frames:
+        numbered = pd.DataFrame([range(frame.shape[1])], columns=frame.columns)
+        places = read_cells(numbered, headers, REQUIRED).iloc[0].astype(int)
+        table = frame.iloc[:, places.to_list()].set_axis(places.index, axis=1)
+        table = table.set_axis(pd.RangeIndex(first_row, first_row + len(table)))
+        times, first_row = table["time_s"], first_row + len(table)
+        if times.dtype.kind not in "fiu" or np.isinf(times).any():
+            times = parse.numbers(times.astype(str).fillna(""), decimal_comma=False)
+        yield table.assign(time_s=times)
+
+
+def _gathered(parts: Iterable[pd.DataFrame]) -> Spikes:
     """A row without a time names a unit, which may be silent."""
-    if table["time_s"].isna().all():
+    pieces: dict[tuple[str, ...], list[Floats]] = {}
+    rows, names = [], []
+    for part in parts:
+        names = [name for name in COLUMNS[:-1] if name in part]
+        codes = part.groupby(names, sort=False, dropna=False, observed=True).ngroup()
+        if max(codes.max(), len(pieces)) >= MOST_UNITS:
+            raise InputError(f"it has over {MOST_UNITS:,} units. Is the right column its unit?")
+        firsts = part.loc[~codes.duplicated(), names].astype(object)
+        written = firsts.where(firsts.notna(), "").map(tidy).itertuples(name=None)
+        by_code = split_by(codes.to_numpy(), part["time_s"].to_numpy(float))
+        for (row, *labels), (_, times_s) in zip(written, by_code, strict=True):
+            rows += [row] * (tuple(labels) not in pieces)
+            pieces.setdefault(tuple(labels), []).append(times_s[~np.isnan(times_s)])
+    if not any(len(piece) for own in pieces.values() for piece in own):
         raise InputError("it has no spikes")
-    names = [name for name in COLUMNS[:-1] if name in table]
-    written = table.groupby(names, sort=False, dropna=False, observed=True).ngroup().to_numpy()
-    if written.max() >= MOST_UNITS:
-        raise InputError(f"it has over {MOST_UNITS:,} units. Is the right column taken for unit?")
-    firsts = table.loc[~pd.Series(written).duplicated().to_numpy(), names].astype(object)
-    units = _labelled(firsts.where(firsts.notna(), "").map(tidy))
+    units = _labelled(pd.DataFrame(list(pieces), rows, names))
     keys = [name for name in UNIT if name in units]
-    unit = units.groupby(keys, sort=False).ngroup().to_numpy()
+    merged: dict[int, list[Floats]] = {}
+    for unit, own in zip(units.groupby(keys, sort=False).ngroup(), pieces.values(), strict=True):
+        merged.setdefault(unit, []).extend(own)
     units = units.drop_duplicates()
     if "population" in units:
         parse.refuse(units.duplicated(keys), units["population"], "but the unit has another above")
-    times_s = table["time_s"].to_numpy(float)
-    trains = [np.sort(own[~np.isnan(own)]) for _, own in split_by(unit[written], times_s)]
+    trains = [np.sort(np.concatenate(own)) for own in merged.values()]
     return Spikes(units.reset_index(drop=True), trains)
 
 

@@ -63,6 +63,7 @@ def test_every_form_of_spike_table_gives_the_same_spikes(
         table.to_csv(path, index=False, **how)
     if form == "large":
         monkeypatch.setattr(spike_files, "_SPREADSHEET_MB", 0)
+    monkeypatch.setattr(spike_files, "_ROWS_AT_ONCE", 300)
     read = trains(experiments.read_recording(path, lab_trials, fits=true_fits))
     assert read == few.groupby("unit")["time_s"].agg(list).to_dict()
 
