@@ -23,7 +23,7 @@ def run_report(run: Run) -> Report:
     configuration, checks = run.configuration, run.check_results
     sections = [*run.plan.experiment.sections(run)]
     if configuration.agent == "circuit":
-        sections.insert(0, _circuit(run))
+        sections.insert(0, circuit_section(run))
     if checks:
         sections.append(Section("Checks", [Checks(checks)]))
     sections.append(Section("Configuration", [Table(_settings(run), _SETTINGS_CAPTION)]))
@@ -31,7 +31,7 @@ def run_report(run: Run) -> Report:
     return Report(title, _summary(run), sections)
 
 
-def _circuit(run: Run) -> Section:
+def circuit_section(run: Run) -> Section:
     plots = [
         Plot(
             "circuit",

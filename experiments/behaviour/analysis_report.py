@@ -23,7 +23,7 @@ class Panel(NamedTuple):
     others: tuple[str, ...] = ()
 
 
-_SECTIONS = {
+SECTIONS = {
     "Preferences and reversals": (
         Panel(
             "2A",
@@ -166,17 +166,17 @@ def analysis_report(analysis: Analysis) -> Report:
     whose = f"monkey {analysis.monkey.capitalize()}" if analysis.monkey else "both monkeys"
     patterns = Table(
         analysis.patterns.drop(columns="value"),
-        f"What Huang & Grabenhorst (2021) found in {whose}, measured here in the same way. They "
+        f"What Huang & Grabenhorst (2021) found in {whose}, beside what this table shows. They "
         "had 11 and 12 sessions, so a smaller table may miss a pattern for want of trials.",
     )
     sections = [Section("The paper's patterns", [*analysis.notes, patterns])]
-    for title, panels in _SECTIONS.items():
-        sections.append(Section(title, [_part(analysis, panel) for panel in panels]))
+    for title, panels in SECTIONS.items():
+        sections.append(Section(title, [panel_part(analysis, panel) for panel in panels]))
     summary = f"{analysis.trials.summary} Each figure's numbers are in the CSV file of its name."
     return Report("Behaviour", summary, sections)
 
 
-def _part(analysis: Analysis, panel: Panel) -> Plot | str:
+def panel_part(analysis: Analysis, panel: Panel) -> Plot | str:
     if panel.name in analysis.skipped:
         reason = analysis.skipped[panel.name]
         return f"Skipped: {panel.name} (the paper's Fig. {panel.paper}) {reason}."
