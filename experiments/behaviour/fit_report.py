@@ -87,7 +87,7 @@ def _recovery(recovery: Recovery, best: str) -> Section:
     return Section(
         "Recovery",
         [
-            "Each model chose among this table's offers, and all models were fitted to that.",
+            "Each model made its own choices among this table's offers. All were then refitted.",
             Plot(
                 "model_recovery",
                 fit_figures.model_recovery(recovery),

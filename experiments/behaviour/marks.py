@@ -53,7 +53,7 @@ def strips(ax: Axes, rows: pd.DataFrame, by: str, value: str, colour: dict[str, 
     for place, (name, each) in enumerate(colour.items()):
         own = rows[rows[by] == name].dropna(subset=value)
         offsets = np.random.default_rng(0).uniform(-0.2, 0.2, len(own))
-        ax.scatter(place + offsets, own[value], 9, each, alpha=0.6, linewidths=0)
+        ax.scatter(place + offsets, own[value], 9, each, alpha=0.7, linewidths=0, zorder=3)
         ax.plot([place - 0.3, place + 0.3], [own[value].median()] * 2, color="black")
         p = own["p"].max() if "p" in own else np.nan
         tested.append(short(name) if np.isnan(p) else f"{name}\nP = {p:.2g}")

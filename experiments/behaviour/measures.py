@@ -131,10 +131,13 @@ def valued(parameter: str, direction: int) -> Callable[[pd.DataFrame], Measured]
     return measure
 
 
-def nutrient_models_win(comparison: pd.DataFrame) -> Measured:
-    knows = comparison["model"].map(lambda name: Model.named(name).knows_nutrients)
-    aware, blind = comparison["aic_gain"][knows].max(), comparison["aic_gain"][~knows].max()
-    return aware - blind, f"AIC better by {aware - blind:.1f} a session", aware > blind
+def nutrient_models_win(fits: pd.DataFrame) -> Measured:
+    """The best of each kind among the paper's nine, compared session by session."""
+    aic = fits.pivot(index=SESSION, columns="model", values="aic")[list(PAPER_MODELS)]
+    totals, knows = aic.sum(), np.array([Model.named(name).knows_nutrients for name in aic])
+    gain = aic[totals[~knows].idxmin()] - aic[totals[knows].idxmin()]
+    words = f"AIC better by {gain.mean():.1f} ± {gain.sem():.1f} a session"
+    return gain.mean(), words, stats.ttest_1samp(gain, 0).confidence_interval().low > 0
 
 
 def winner_wins(comparison: pd.DataFrame) -> Measured:

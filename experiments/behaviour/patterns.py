@@ -163,8 +163,9 @@ PATTERNS = (
         "4D",
         "Nutrient models beat nutrient-blind ones",
         "lower AIC",
-        "model_comparison",
+        "fits",
         measures.nutrient_models_win,
+        over_sessions=True,
     ),
     Pattern(
         "4D",
