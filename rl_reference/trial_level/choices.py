@@ -29,7 +29,7 @@ class Choices:
     def from_table(
         cls, table: pd.DataFrame, liquids: Liquids = LIQUIDS, small_amount: float = 0.0
     ) -> Self:
-        """From `left`, `right`, `choice` and `rewarded`. A new `session` or `animal` starts afresh."""
+        """From `left`, `right`, `choice` and `rewarded`. Each `session` or `animal` is new."""
         left, right, choice = (table[column].to_numpy() for column in ("left", "right", "choice"))
         codes, names = pd.factorize(np.concatenate([left, right, choice]))
         left, right, chosen = codes.astype(np.int64).reshape(3, -1)
