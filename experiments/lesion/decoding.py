@@ -12,7 +12,6 @@ from rl_reference.tasks.animal import Lesion
 
 LEAST_ACCURACY = 0.95
 
-_FOLDS = 4
 _LEAST_VARIANCE_HZ2 = 0.25
 """Keeps a pool that is all but silent from being weighted without bound."""
 
@@ -32,25 +31,24 @@ def with_choices(events: pd.DataFrame) -> pd.DataFrame:
 
 
 def decode_choice(events: pd.DataFrame, populations: Iterable[str]) -> Decoding:
-    """Classify each event by its pools' rates, with the means of the same animal's other trials.
+    """Classify even trials by their pools' rates, with the means of the same animal's odd ones.
 
-    `events` needs `choice`. The decoder is not told what a pool is tuned to.
+    `events` needs `choice`. The decoder is not told what a pool is tuned to. There is one split
+    only, since trials that both train and test would make the standard error too small.
     """
     prefixes = tuple(f"{population}:" for population in populations)
     pools = [name for name in events if name.startswith(prefixes)]
     hits = []
     for _, own in events.groupby("animal"):
-        for fold in range(_FOLDS):
-            held_out = own["trial"] % _FOLDS == fold
-            known, tested = own[~held_out], own[held_out]
-            by_choice = known.groupby("choice")[pools]
-            if by_choice.ngroups < 2 or tested.empty:
-                continue
-            means = by_choice.mean()
-            variance = (known[pools] - by_choice.transform("mean")).var() + _LEAST_VARIANCE_HZ2
-            offsets = tested[pools].to_numpy()[:, None] - means.to_numpy()
-            nearest = (offsets**2 / variance.to_numpy()).sum(axis=2).argmin(axis=1)
-            hits.append(tested[["choice"]].assign(hit=tested["choice"] == means.index[nearest]))
+        known, tested = own[own["trial"] % 2 == 1], own[own["trial"] % 2 == 0]
+        by_choice = known.groupby("choice")[pools]
+        if by_choice.ngroups < 2 or tested.empty:
+            continue
+        means = by_choice.mean()
+        variance = (known[pools] - by_choice.transform("mean")).var() + _LEAST_VARIANCE_HZ2
+        offsets = tested[pools].to_numpy()[:, None] - means.to_numpy()
+        nearest = (offsets**2 / variance.to_numpy()).sum(axis=2).argmin(axis=1)
+        hits.append(tested[["choice"]].assign(hit=tested["choice"] == means.index[nearest]))
     if not hits:
         return Decoding(math.nan, math.nan, math.nan)
     by_option = pd.concat(hits).groupby("choice")["hit"].agg(["mean", "size"])

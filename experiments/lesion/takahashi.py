@@ -27,6 +27,12 @@ from experiments.report import Section, Table
 
 _NEEDS_A_THIRD_DROP = 3
 """Wilson et al. 2014 put this row's survival down to a third drop, which the task here lacks."""
+_BILATERAL_NOTE = (
+    "The rats' lesions were on one side, so choices after a bilateral one are a prediction, and it "
+    "rests on an assumption. The reference's actor learns only from the error at well entry, which "
+    "an OFC lesion leaves blind to the choice. The circuit's actor has eligibility traces, and "
+    "still learns from the drops."
+)
 
 
 def takahashi_analysis(pair: Pair) -> Analysis:
@@ -49,8 +55,9 @@ def takahashi_analysis(pair: Pair) -> Analysis:
     ]
 
     def sections() -> list[Section]:
+        notes = [WINDOWS_NOTE] if pair.share_choices else [WINDOWS_NOTE, _BILATERAL_NOTE]
         return [
-            Section("Findings", [WINDOWS_NOTE, *_findings_parts(findings), contrasts_plot(groups)]),
+            Section("Findings", [*notes, *_findings_parts(findings), contrasts_plot(groups)]),
             *state_space_section(pair),
             *firing_sections(groups, scores),
             *agreement_section(pair),

@@ -60,17 +60,19 @@ def test_the_report_draws_every_figure(pair):
     ],
     ids=lambda lesion: lesion["name"],
 )
-def test_each_other_lesion_follows_its_own_reference_and_not_the_shams(tmp_path, lesion):
+def test_each_other_lesion_follows_its_own_reference_and_not_one_half_as_large(tmp_path, lesion):
     settings = {
         "lesion": lesion | {"bilateral": True},
         "training_sessions": 0,
         "task.block_trials": 30,
     }
     run = experiments.run("odor", settings=settings, record=0, out=tmp_path, **QUIETLY)
-    events, intact = run.events(), rejudged(run, {"sham": {"lesion": Lesion()}})["sham"]
+    half = run.configuration.lesion.fraction / 2
+    milder = {"lesion": Lesion(**lesion | {"fraction": half})}
+    events, rival = run.events(), rejudged(run, {"milder": milder})["milder"]
     own = error_agreement(events, run.layout, "sugar")
     assert own > 0.9
-    assert own > error_agreement(events, run.layout, "sugar", intact.sugar_error)
+    assert own > error_agreement(events, run.layout, "sugar", rival.sugar_error)
 
 
 def test_exciting_sugar_dopamine_raises_that_options_sugar_value_alone(tmp_path):
