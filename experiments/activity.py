@@ -115,7 +115,8 @@ class Activity:
         during = np.searchsorted(starts, time_s) - 1
         settled = time_s - starts[during] > SETTLING_S
         train, time_s = (during * cells + unit)[settled], time_s[settled]
-        order = np.argsort(train, kind="stable")
+        # In the smallest type that holds them, NumPy sorts integers by radix.
+        order = np.argsort(train.astype(np.min_scalar_type(len(epochs) * cells)), kind="stable")
         train, intervals = train[order], np.diff(time_s[order])
         within = train[1:] == train[:-1]
         train, intervals = train[1:][within], intervals[within]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,11 +20,14 @@ from rl_reference.tasks.protocol import Decision
 Arrays = Mapping[str, np.ndarray]
 
 SUBFOLDERS = ("spikes", "events", "cells", "sessions")
-SPIKES = pa.schema({"session": pa.int32(), "unit": pa.int32(), "time_s": pa.float64()})
+SPIKES = pa.schema(
+    pa.field(name, kind, nullable=False)
+    for name, kind in (("session", pa.int32()), ("unit", pa.int32()), ("time_s", pa.float64()))
+)
 # Millions of spikes a session: this writes them 40% faster than the defaults, and no larger.
 _FOR_SPIKES = {
     "use_dictionary": False,
-    "column_encoding": dict.fromkeys(("session", "unit"), "DELTA_BINARY_PACKED"),
+    "column_encoding": {"unit": "DELTA_BINARY_PACKED"},
     "compression_level": -1,
     "write_statistics": ["session", "time_s"],
 }
@@ -54,7 +58,9 @@ class SessionFiles:
     def commit(self, decisions: Iterable[Decision], learned: Mapping[str, Arrays]) -> None:
         """Mark the session finished, with what later sessions and paired animals need of it."""
         decisions = list(decisions)
-        arrays = {f"{who}/{name}": a for who, own in learned.items() for name, a in own.items()}
+        arrays: dict[str, Any] = {
+            f"{who}/{name}": a for who, own in learned.items() for name, a in own.items()
+        }
         arrays["option"] = np.array([decision.option or "" for decision in decisions], dtype=str)
         arrays["after_s"] = np.array([decision.after_s for decision in decisions], dtype=float)
         with atomically(self._state) as draft:

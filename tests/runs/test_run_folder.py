@@ -1,4 +1,5 @@
 import json
+import random
 import re
 import shutil
 import tracemalloc
@@ -62,6 +63,17 @@ def test_spikes_and_rates_are_the_same_whatever_is_recorded(circuit_run, tmp_pat
     counted_hz = since_s.between(-1e-6, 0.5 - 1e-6).sum() / len(cells) / 0.5
     assert circuit_run.trials["sugar_dopamine_hz"][5] == pytest.approx(counted_hz)
     assert counted_hz > 0
+
+
+def test_a_run_leaves_the_users_random_state_and_preferences_alone(tmp_path):
+    import brian2
+
+    def settings():
+        return dict(brian2.prefs), repr(np.random.get_state(legacy=False)), random.getstate()
+
+    before = settings()
+    assert len(experiments.run(trials=2, out=tmp_path, report=False).spikes())
+    assert settings() == before
 
 
 def test_a_session_does_not_depend_on_how_many_others_there_are(reference_run):
