@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
-from typing import Unpack, cast
+from typing import Any, Unpack, cast
 
 import numpy as np
 import pandas as pd
@@ -158,7 +158,7 @@ def _replay_plan(
     fitted = None if fits is None else read_fits(fits, model, usual, nutrients)
     configured = SessionParameters(base, fitted, typed)
     own: dict[Session, Plan] = {}
-    described: list[dict[str, str | int | float]] = []
+    described: list[dict[str, Any]] = []
     all_moments = []
     for animal, (name, rows) in enumerate(table.trials.groupby("animal", sort=False), 1):
         for place, (label, trials) in enumerate(rows.groupby("session", sort=False), 1):
