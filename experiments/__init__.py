@@ -19,6 +19,7 @@ _HOMES = {
     "fit": "experiments.behaviour.fitting",
     "analyze": "experiments.behaviour.analysis",
     "read_trials": "experiments.behaviour.trial_table",
+    "reproduce": "experiments.reproduction.reproducer",
     "benchmark": "experiments.bench.suite",
     "plan_run": "experiments.plan",
     "load_run": "experiments.run_folder",

@@ -18,6 +18,7 @@ COMMANDS: dict[str, str] = {
     "fit": "Fit trial-level models to a trial table or a run.",
     "analyze": "Run the behavioural analyses on a trial table or a run.",
     "sweep": "Run a grid of configurations, and write one summary table.",
+    "reproduce": "Reproduce both papers, as one report with a scorecard.",
     "bench": "Time the engine and the fitter beside other tools.",
 }
 """Each command's summary. Its code is the function `command` in `experiments.commands.<name>`."""

@@ -1,0 +1,1 @@
+"""Both papers' results, as one report with a scorecard."""

@@ -1,0 +1,111 @@
+"""`reproduce`: both papers' results, as one report with a scorecard."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+from experiments.behaviour.analysis import Analysis, analyze
+from experiments.errors import InputError
+from experiments.output import atomically
+from experiments.plan import plan_run
+from experiments.prediction.predictions import Prediction, predict
+from experiments.report import Report
+from experiments.reproduction.cohorts import FULL, QUICK, Cohorts, Size, simulate_cohorts
+from experiments.reproduction.monkeys import monkey_entries
+from experiments.reproduction.rats import rat_entries
+from experiments.reproduction.report import reproduction_report
+from experiments.reproduction.scorecard import scorecard
+from experiments.runner import claim_folder, workers_for
+from experiments.tables import write_csv
+
+_RECORD = "reproduction.json"
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    """The result of `reproduce`. In a notebook it shows its report."""
+
+    folder: Path
+    size: Size
+    seed: int
+    cohorts: Cohorts = field(repr=False)
+    analyses: dict[str, dict[str, Analysis]] = field(repr=False)
+    """By monkey, then by level: "reference" or "circuit"."""
+    prediction: Prediction = field(repr=False)
+
+    @cached_property
+    def scorecard(self) -> pd.DataFrame:
+        """A row for each claim, as in `scorecard.csv`."""
+        return scorecard(
+            {
+                "Huang & Grabenhorst 2021 (HG)": monkey_entries(self.cohorts, self.analyses),
+                "Takahashi et al. 2011 (T11)": rat_entries(self.cohorts.rats),
+            }
+        )
+
+    def report(self) -> Report:
+        """The report, drawn afresh. Its `write(folder)` saves it."""
+        return reproduction_report(self)
+
+    def _repr_html_(self) -> str:
+        return self.report()._repr_html_()
+
+
+def reproduce(
+    *,
+    quick: bool = False,
+    size: Size | None = None,
+    seed: int = 1,
+    out: str | Path | None = None,
+    resume: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: bool = True,
+) -> Reproduction:
+    """Simulate both papers' experiments, and judge each claim on the reference and the circuit.
+
+    `quick` takes smaller cohorts, and `size` any others. The other arguments are those of `run`.
+    """
+    size = size or (QUICK if quick else FULL)
+    record = json.dumps(asdict(size) | {"seed": seed})
+
+    def check_resumable(folder: Path) -> None:
+        if not (folder / _RECORD).is_file() or (folder / _RECORD).read_bytes() != record.encode():
+            raise InputError(f"{folder} was not begun by reproduce with this size and seed")
+
+    # A bad seed, number of jobs or scheduler is refused here, before there is a folder.
+    with workers_for([plan_run(seed=seed)], jobs, scheduler):
+        folder = claim_folder(out, "reproduce", resume, check_resumable)
+    with atomically(folder / _RECORD) as draft:
+        draft.write_bytes(record.encode())
+    cohorts = simulate_cohorts(
+        folder / "runs", size, seed=seed, jobs=jobs, scheduler=scheduler, progress=progress
+    )
+    with _derived(folder / "analyses") as scratch:
+        analyses = {
+            monkey: {
+                level: analyze(run.folder, out=scratch / run.folder.name, report=False)
+                for level, run in runs.items()
+            }
+            for monkey, runs in cohorts.monkeys.items()
+        }
+        prediction = predict(cohorts.specific, out=scratch / "specific", report=False)
+    found = Reproduction(folder, size, seed, cohorts, analyses, prediction)
+    write_csv(found.scorecard, folder / "scorecard.csv")
+    found.report().write(folder)
+    return found
+
+
+@contextmanager
+def _derived(folder: Path) -> Iterator[Path]:
+    """A new folder whose files end up in `folder`, where an interrupted try may have left some."""
+    with TemporaryDirectory() as scratch:
+        yield Path(scratch)
+        shutil.copytree(scratch, folder, dirs_exist_ok=True)
