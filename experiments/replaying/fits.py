@@ -49,15 +49,14 @@ def read_fits(
     parameters = {p.name for part in PARTS for p in Model.named(part).parameters(nutrients)}
     headers = {each: each for each in (*_LABELS, *parameters, "initial_value")}
     try:
-        cells = read_cells(source, headers, required=())
-        if "model" not in cells:
-            raise InputError("it has no column 'model'. Give the fits.csv that `fit` wrote.")
+        cells = read_cells(source, headers, required=("model",))
         models = cells["model"].map(lambda written: Model.named(written).name)
         picked = _picked(model, usual, list(models.unique()))
         cells = cells[models == picked.name]
         by_session = _by_session(cells, picked, nutrients)
     except ValueError as error:
-        raise InputError(f"{name}: {error}") from error
+        # The reader's advice on --column is for trial tables.
+        raise InputError(f"{name}: {error}".partition(" Name its header")[0]) from error
     at_bound = (~parse.is_blank(cells["at_bound"])).sum() if "at_bound" in cells else 0
     return Fits(name, picked, by_session, int(at_bound))
 

@@ -134,6 +134,7 @@ def test_the_command_maps_headers_and_resumes_only_the_same_table(choices, tmp_p
         (None, {"trials": 5}, "from the table"),
         (None, {"model": "npe"}, "needs --fits"),
         (None, {"experiment": "odor"}, "two-offer"),
+        (None, {"fits": pd.DataFrame({"alpha": [0.2]})}, "no column 'model'.$"),
         (None, {"fits": "nowhere.csv"}, "nowhere.csv: cannot read"),
         (None, {"fits": fits_of((9, "npe", 0.2, 5, 1, 2))}, "no npe fit for animal 1, session 1"),
         (None, {"fits": fits_of((1, "npe", 2, 5, 1, 2))}, "session 1: learning.alpha"),
