@@ -50,6 +50,7 @@ def rasters_and_psths(found: Findings, view: View, groups: Sequence[str]) -> Fig
         shade(psth, *found.timing.window_s)
     grid[0, 0].set(ylabel="Trials", xlim=found.timing.span_s)
     grid[1, 0].set_ylabel("Rate (Hz)")
+    grid[1, 0].locator_params("x", nbins=4, steps=[1, 2, 5, 10])
     figure.supxlabel(f"Time from {_words(view.event)} (s)", size=8)
     add_key(figure, key)
     return figure
@@ -125,7 +126,7 @@ def labels(counts: pd.DataFrame) -> Figure:
     axes.imshow(shares, cmap="Greys", vmin=0, vmax=1.15, aspect="auto", interpolation="none")
     for row, column in np.argwhere(shares):
         share = shares[row, column]
-        text = f"{share:.0%}" if share >= 0.005 else "<1%"
+        text = f"{share:.0%}" if share >= 0.01 else "<1%"
         colour = "white" if share > 0.55 else "black"
         axes.text(column, row, text, ha="center", va="center", size=6.5, color=colour)
     names = [_title(name) for name in counts.columns]

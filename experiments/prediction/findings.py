@@ -16,6 +16,8 @@ from experiments.prediction.recording import UNIT, Recording, View
 from experiments.prediction.views import Timing
 
 _SIGNIFICANT = 0.05
+_LEAST_P = 1e-6
+"""The test's normal approximation says nothing further out."""
 
 
 class Findings:
@@ -142,5 +144,5 @@ class Findings:
         for animal, sessions in by_animal.items():
             count = sum(rates.shape[1] for _, rates in sessions)
             p = OneErrorTest(sessions, richness).p_values(np.arange(count)[None]).add_prefix("p_")
-            rows += [{"animal": animal, "units": count, **p.iloc[0]}] * (count > 1)
+            rows += [{"animal": animal, "units": count, **p.iloc[0].clip(_LEAST_P)}] * (count > 1)
         return pd.DataFrame(rows) if rows else None

@@ -104,7 +104,8 @@ class Power:
                 f"No size that was tried shows {_CLAIMS[claim]} with {TARGET:.0%} power: the best "
                 f"is {best:.0%}, with {neurons:.0f} neurons and {trials:.0f} trials."
             )
-        sizes = ", or ".join(f"{n} with {t} trials" for t, n in enough.drop_duplicates().items())
+        fewest = enough.cummin().drop_duplicates()
+        sizes = ", or ".join(f"{n} with {t} trials" for t, n in fewest.items())
         return f"Dopamine neurons needed to show {_CLAIMS[claim]} with {TARGET:.0%} power: {sizes}."
 
     def report(self) -> Report:

@@ -124,14 +124,14 @@ def _gains(found: Findings, groups: Groups) -> Parts:
             "Do the dopamine cells carry one error? A small p for a nutrient says that they differ "
             "from each other in how much it scales their bursts, on trials that were not used to "
             "sort them. p_any is for more than one error, and p_each for a difference in every "
-            "nutrient. The test is not told which cell is of which type.",
+            "nutrient. The test is not told which cell is of which type. p stops at 1e-06.",
         )
 
 
 def _decoded(found: Findings) -> Parts:
     if found.decoded is None:
         return
-    fits = ", ".join(f"{r:.2f} for {name}" for name, r in accuracy(found.decoded).items())
+    fits = ", ".join(f"{r:.3f} for {name}" for name, r in accuracy(found.decoded).items())
     yield Plot(
         "trajectories",
         figures.trajectories(found.decoded, list(found.recording.richness.index)),
