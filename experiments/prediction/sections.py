@@ -29,7 +29,9 @@ def sections(found: Findings, picked: bool) -> list[Section]:
         groups = {n: k for n, k in groups.items() if (variable_of(n) if built else k)} or groups
     elif len(groups) > _MOST_PANELS and found.recording.simulated:
         groups = {name: kind for name, kind in groups.items() if variable_of(name)} or groups
-    ranked = sorted(groups, key=lambda name: groups[name] or "", reverse=True)
+    # Labels come commonest first, and the rarest are mostly chance.
+    names = list(groups)[: _MOST_PANELS if found.grouping == "label" else None]
+    ranked = sorted(names, key=lambda name: groups[name] or "", reverse=True)
     groups = {name: groups[name] for name in ranked[:_MOST_PANELS]}
     parts = {
         "Rasters and PSTHs": _firing(found, groups, picked),
