@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from experiments.lesion.comparison import Comparison
 from experiments.lesion.statistics import Estimate
+from experiments.odor.checks import FEWEST_ANIMALS
 from experiments.odor.findings import FINDINGS
-from experiments.reproduction.scorecard import LEVELS, NOT_MODELLED, Entry, Result
+from experiments.reproduction.scorecard import LEVELS, NOT_JUDGED, NOT_MODELLED, Entry, Result
 
 _SUPPLEMENTARY_FROM = 7
 _DECISIVE = (1, 2, 4, 5, 6)
@@ -34,6 +35,7 @@ def _findings(comparison: Comparison) -> Iterator[Entry]:
 def _models(comparison: Comparison) -> Iterator[Entry]:
     """The paper's comparison is of algorithms, so it is made on the reference."""
     models, checks = comparison.tables["models"], comparison.check_results
+    few = comparison.control.configuration.animals < FEWEST_ANIMALS
     unrun = Result("compared on the reference alone", NOT_MODELLED)
 
     def shares(learner: str, lesion: str, rows: tuple[int, ...]) -> tuple[str, bool]:
@@ -47,13 +49,16 @@ def _models(comparison: Comparison) -> Iterator[Entry]:
             FINDINGS[r - 1].lesioned_rats for r in rows
         ]
 
+    def judged(measured: str, holds: bool) -> Result:
+        return Result(measured, NOT_JUDGED) if few else Result.of(measured, holds)
+
     for lesion, number in _MODELS.items():
         measured, like_the_rats = shares("actor-critic", lesion, _DECISIVE)
         claim = f"Model {number} ({lesion}) does not explain the lesion"
-        yield Entry("models", claim, "it fails", Result.of(measured, not like_the_rats), unrun)
+        yield Entry("models", claim, "it fails", judged(measured, not like_the_rats), unrun)
     for learner in ("actor-critic", "sarsa"):
         claim = f"Model 4 (merged states) explains it, with {learner}"
-        result = Result.of(*shares(learner, "ofc", _DECISIVE))
+        result = judged(*shares(learner, "ofc", _DECISIVE))
         yield Entry("models", claim, "it fits", result, unrun)
     sarsa, q_learning = (
         next(check for check in checks if check.check.startswith(start))
@@ -61,7 +66,7 @@ def _models(comparison: Comparison) -> Iterator[Entry]:
     )
     measured = f"Q-learning shows {q_learning.value:.0%} of SARSA's signal"
     claim = "SARSA signals the free choice in sham rats, and Q-learning does not"
-    result = Result.of(measured, bool(sarsa.passed and q_learning.passed))
+    result = judged(measured, bool(sarsa.passed and q_learning.passed))
     yield Entry("models", claim, "rats signal it", result, unrun)
 
 

@@ -95,7 +95,7 @@ def _circuit(found: Reproduction) -> Section:
         "satiety",
         figures.satiety(found.cohorts.sated),
         "Each nutrient's value for the offers high in it, as mean ± SEM. In grey, hunger for fat "
-        f"is {SATED_HUNGER}: fat value should fall at once, and sugar value should go on as before.",
+        f"is {SATED_HUNGER}: fat value should fall at once, and sugar value should not.",
     )
     return Section(
         "HG Fig. 6: the proposed circuit",

@@ -1,0 +1,58 @@
+"""`reproduce` judges each claim from its own simulations."""
+
+from dataclasses import replace
+
+import pytest
+
+import experiments
+from experiments import cli, report
+from experiments.reproduction import reproducer
+from experiments.reproduction.cohorts import Size
+from experiments.reproduction.monkeys import monkey_entries
+from experiments.reproduction.scorecard import Entry, Result, scorecard
+from experiments.tables import read_csv
+
+SMALL = Size(sessions=1, firing_sessions=1, rats=1, block_trials=60)
+
+
+def test_the_scorecard_covers_both_papers_and_follows_the_data(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(reproducer, "QUICK", SMALL)
+    monkeypatch.setattr(report, "save_figure", lambda *_: b"")
+    command = ["reproduce", "--quick", "--jobs", "1", "--out", str(tmp_path)]
+    assert cli.main(command) == 0
+    card = read_csv(tmp_path / "scorecard.csv", text=["figure", "circuit"])
+    assert {figure[0] for figure in card["figure"]} >= set("123456S")
+    verdicts = card.set_index("claim")["verdict"]
+    assert verdicts["Fat-value cells follow probability, scaled by fat alone"] == "reproduced"
+    assert verdicts["Ya: Past choices attract, less with lag"] == "missed"
+    assert verdicts["The lesion leaves licking as it was"] == "not modelled"
+    assert verdicts["Model 4 (merged states) explains it, with sarsa"] == "not judged"
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "The presets are assumed" in page and "No monkey or rat data" in page
+
+    assert cli.main(command) == 2
+    assert cli.main([*command, "--resume", "--seed", "2"]) == 2
+    assert "this size and seed" in capsys.readouterr().err
+    monkeypatch.setattr(report.Report, "write", lambda *_: None)
+    found = experiments.reproduce(quick=True, out=tmp_path, resume=True, jobs=1)
+    assert found.scorecard["circuit"].tolist() == card["circuit"].tolist()
+
+    blind = found.cohorts.specific.plan.changed({"circuit.taste": "blind", "record": 0})
+    blind_run = experiments.run(blind, out=tmp_path / "blind", jobs=1, report=False)
+    entries = monkey_entries(replace(found.cohorts, specific=blind_run), found.analyses)
+    coding = {entry.circuit.verdict for entry in entries if entry.figure in ("6A", "6B")}
+    assert coding == {"missed"}
+
+
+@pytest.mark.parametrize(
+    ("reference", "circuit", "verdict"),
+    [
+        ("missed", "reproduced", "missed"),
+        ("reproduced", "missed", "missed"),
+        ("reproduced", "not modelled", "reproduced"),
+        ("reproduced", "not judged", "not judged"),
+    ],
+)
+def test_a_claim_is_reproduced_only_if_no_level_misses_it(reference, circuit, verdict):
+    entry = Entry("1", "claim", "found", Result("", reference), Result("", circuit))
+    assert scorecard({"paper": [entry]})["verdict"].item() == verdict
