@@ -22,6 +22,7 @@ MODELS = {
 """The lesions that are tried on each learner."""
 _FAILURES = {"no-value": (5,), "slow-critic": (1, 4, 6), "mixed": (1, 4, 6)}
 """The rows in which Models 1 to 3 part from the lesioned rats (T11 supplement)."""
+_FEWEST_FOR_WEAK_EFFECTS = 8
 
 
 def compare_models(sham: Firing) -> tuple[pd.DataFrame, list[Check]]:
@@ -78,5 +79,7 @@ def _failures(found: dict[str, pd.DataFrame]) -> Iterator[Check]:
                 yield Check.below(f"{claim}: share of sham", share, LOST_BELOW)
             else:
                 claim = f"reference with {lesion} still shows row {finding.row}, unlike the rats"
-                check = present(claim, finding, own)
+                few = own.count() < _FEWEST_FOR_WEAK_EFFECTS
+                needs = f"{_FEWEST_FOR_WEAK_EFFECTS} animals"
+                check = present(claim, finding, own).too_little_data(few, needs)
                 yield replace(check, note=check.note or f"{share:.0%} of sham")
