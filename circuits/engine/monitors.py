@@ -10,6 +10,9 @@ from circuits.engine.values import F64, I64, Value
 
 BUFFER_VALUES = 1 << 15
 
+Rows = tuple[int, dict[str, np.ndarray]]
+"""Their number, and each recorded variable's values."""
+
 
 class Recording:
     """The rows that a monitor has recorded and not yet handed over."""
@@ -24,31 +27,29 @@ class Recording:
             for name, each in empty.items()
         }
         self.used = np.zeros(1, np.int64)
-        self._earlier_rows = 0
-        self._earlier: list[dict[str, np.ndarray]] = []
+        self._earlier: list[Rows] = []
 
     def make_room(self) -> None:
         if self.used[0] > self.limit:
-            self._earlier_rows += int(self.used[0])
-            self._earlier.append({name: rows.copy() for name, rows in self._drain().items()})
+            count, columns = self._drain()
+            self._earlier.append((count, {name: rows.copy() for name, rows in columns.items()}))
 
     def take(self) -> dict[str, np.ndarray]:
-        parts, self._earlier = [*self._earlier, self._drain()], []
-        self._earlier_rows = 0
-        return {name: np.concatenate([part[name] for part in parts]) for name in self.buffers}
+        parts = self._all_parts()
+        return {name: np.concatenate([part[name] for _, part in parts]) for name in self.buffers}
 
     def hand_over(self) -> None:
         """Append the rows to the Brian2 monitor."""
-        added = self._earlier_rows + int(self.used[0])
-        if not added:
+        if not self.used[0] and not self._earlier:
             return
-        total = self.monitor.variables["N"].get_value()
+        parts, total = self._all_parts(), self.monitor.variables["N"].get_value()
         start = int(total[0])
-        stop = start + added
+        stop = start + sum(count for count, _ in parts)
         self.monitor.resize(stop)
         total[0] = stop
-        for name, rows in self.take().items():
-            self.monitor.variables[name].get_value()[start:] = rows
+        for name in self.buffers:
+            end = self.monitor.variables[name].get_value()[start:]
+            np.concatenate([part[name] for _, part in parts], out=end)
 
     def close_step(self, code: Code, used: Value, pause: np.ndarray) -> None:
         kernel = code.kernel
@@ -56,9 +57,13 @@ class Recording:
         with kernel.when(used > kernel.parameter(self.limit)):
             kernel.array(pause)[0] = True
 
-    def _drain(self) -> dict[str, np.ndarray]:
-        used, self.used[0] = self.used[0], 0
-        return {name: buffer[:used] for name, buffer in self.buffers.items()}
+    def _all_parts(self) -> list[Rows]:
+        parts, self._earlier = [*self._earlier, self._drain()], []
+        return parts
+
+    def _drain(self) -> Rows:
+        used, self.used[0] = int(self.used[0]), 0
+        return used, {name: buffer[:used] for name, buffer in self.buffers.items()}
 
 
 def event_monitor(code: Code, pause: np.ndarray) -> Recording:

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-from brian2 import NeuronGroup, Synapses, prefs
+from brian2 import BrianLogger, NeuronGroup, Synapses, prefs
 from brian2.core.variables import Constant
 from brian2.parsing.rendering import NodeRenderer
 from brian2.parsing.statements import parse_statement
@@ -26,6 +26,8 @@ COMPILER_FLAGS = "-march=native -O3 -ffast-math"
 
 def annarchy(recording: Recording, precision: str, duration_s: float) -> Timing:
     prefs.codegen.target = "numpy"
+    # This Brian2 network is only read, which Brian2 would warn of.
+    BrianLogger.suppress_name("unused_brian_object")
     tissue = trained_circuit(recording, precision)
     groups = {name: cells.group for name, cells in tissue.cells.items()} | tissue.pools
     with contextlib.redirect_stdout(io.StringIO()), TemporaryDirectory() as folder:
@@ -127,12 +129,12 @@ def _neuron(group: NeuronGroup) -> dict[str, str]:
 
 def _connect(network: Any, populations: dict[str, Any], synapses: Synapses) -> None:
     """One projection for each variable that a spike adds to, with what it adds as the weight."""
-    source, target, jump = synapses.source, synapses.target, synapses.jump_[:].copy()
+    source, target, as_built = synapses.source, synapses.target, synapses.jump_[:].copy()
     for variable, added in re.findall(r"(\w+)_post \+= (.*)", synapses.pre.code):
-        synapses.jump_ = added
+        synapses.jump_.set_item(slice(None), added, namespace={})
         ends = synapses.i[:], synapses.j[:]
         weights = csr_matrix((synapses.jump_[:], ends), (len(source), len(target)), float)
-        synapses.jump_ = jump
+        synapses.jump_ = as_built
         projection = network.connect(populations[source.name], populations[target.name], variable)
         projection.from_sparse(weights, delays=round(float(np.max(synapses.delay_[:])) * 1e3, 6))
 

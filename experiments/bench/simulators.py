@@ -1,5 +1,6 @@
 """Times one network on one simulator. Each function expects a fresh process of its own."""
 
+import gc
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -23,6 +24,9 @@ _STOP_TIMER = (
     'std::ofstream("cpu_s.txt") << double(std::clock() - timer_start) / CLOCKS_PER_SEC << "\\n";'
 )
 
+REPEATS = 3
+"""Of the engine's and the standalone runs, which can be short. The median counts."""
+
 
 @dataclass(frozen=True)
 class Timing:
@@ -35,19 +39,26 @@ class Timing:
 
 
 def engine(build: Builder, precision: str, duration_s: float) -> Timing:
-    model = _built(build, precision)
-    simulator = Simulator(model.network, seed=0, namespace={})
-    start_s = time.process_time()
-    simulator.run(duration_s * second)
-    return _timing(model, time.process_time() - start_s, duration_s)
+    def once() -> Timing:
+        model = _built(build, precision)
+        simulator = Simulator(model.network, seed=0, namespace={})
+        start_s = _start()
+        simulator.run(duration_s * second)
+        return _timing(model, time.process_time() - start_s, duration_s)
+
+    return _median(once)
 
 
 def closed_loop(task_name: str, scale: float, precision: str, duration_s: float) -> Timing:
     """The engine as sessions use it, with the task's Python between the scenes."""
-    task, _, agent, rig = replayed.play(task_name, scale, precision)
-    start_s = time.process_time()
-    played_s, spikes = replayed.play_on(task, agent, rig, duration_s)
-    return Timing(time.process_time() - start_s, played_s, len(agent.units), spikes)
+
+    def once() -> Timing:
+        task, _, agent, rig = replayed.play(task_name, scale, precision)
+        start_s = _start()
+        played_s, spikes = replayed.play_on(task, agent, rig, duration_s)
+        return Timing(time.process_time() - start_s, played_s, len(agent.units), spikes)
+
+    return _median(once)
 
 
 def cython(build: Builder, precision: str, duration_s: float) -> Timing:
@@ -74,8 +85,23 @@ def standalone(build: Builder, precision: str, duration_s: float) -> Timing:
     device.insert_code("after_network_run", _STOP_TIMER)
     model.network.run(duration_s * second, namespace={})
     with TemporaryDirectory() as folder:
-        device.build(directory=folder, with_output=False)
-        return _timing(model, float(Path(folder, "cpu_s.txt").read_text()), duration_s)
+        device.build(directory=folder, run=False, with_output=False)
+
+        def once() -> Timing:
+            device.run(directory=folder, with_output=False)
+            return _timing(model, float(Path(folder, "cpu_s.txt").read_text()), duration_s)
+
+        return _median(once)
+
+
+def _median(once: Callable[[], Timing]) -> Timing:
+    return sorted((once() for _ in range(REPEATS)), key=lambda timing: timing.cpu_s)[REPEATS // 2]
+
+
+def _start() -> float:
+    """Building leaves garbage, whose collection can take as long as the run."""
+    gc.collect()
+    return time.process_time()
 
 
 def _built(build: Builder, precision: str) -> Model:

@@ -42,9 +42,9 @@ class Case:
 CASES = {
     "nutrient": Case(60, {"standalone": 12, "cython": 15, "annarchy": 6}, "nutrient"),
     "odor": Case(60, {"standalone": 12}, "odor"),
-    "nutrient-10x": Case(30, {"standalone": 12}, "nutrient", scale=10),
-    "odor-10x": Case(30, {"standalone": 12}, "odor", scale=10),
-    **{name: Case(5, {"standalone": 2}) for name in NETWORKS},
+    "nutrient-10x": Case(20, {"standalone": 12}, "nutrient", scale=10),
+    "odor-10x": Case(20, {"standalone": 12}, "odor", scale=10),
+    **{name: Case(2, {"standalone": 2}) for name in NETWORKS},
 }
 PARTS = (*CASES, "fitting")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 def command(*parts: str, against: str | None = None, out: Path | None = None) -> None:
     """Time the engine beside other simulators, and the fitter beside cpm-toolbox.
 
-    All parts take about half an hour, nearly all of it the other simulators' C++ builds.
+    All parts take about half an hour, most of it the other simulators' C++ builds.
 
     Example: nutrispike bench cuba --against standalone
 

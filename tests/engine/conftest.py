@@ -5,12 +5,10 @@ import pytest
 from circuits.engine import Simulator, StockSimulator, machine
 
 
-@pytest.fixture(autouse=True, scope="package")
-def _numpy_oracle_and_own_cache(tmp_path_factory):
+@pytest.fixture(autouse=True)
+def _numpy_oracle():
     target, brian2.prefs.codegen.target = brian2.prefs.codegen.target, "numpy"
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("NUTRISPIKE_CACHE", str(tmp_path_factory.mktemp("cache")))
-        yield
+    yield
     brian2.prefs.codegen.target = target
 
 
