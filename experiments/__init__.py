@@ -18,7 +18,7 @@ _HOMES = {
     "power": "experiments.prediction.power_analysis",
     "fit": "experiments.behaviour.fitting",
     "analyze": "experiments.behaviour.analysis",
-    "read_trials": "experiments.behaviour.trial_table",
+    "read_trials": "experiments.reading.trial_table",
     "reproduce": "experiments.reproduction.reproducer",
     "benchmark": "experiments.bench.suite",
     "plan_run": "experiments.plan",

@@ -6,6 +6,9 @@ from typing import Protocol
 
 from rl_reference.tasks.protocol import Agent
 
+REACTION_S = 0.3
+"""How long a reference model takes to choose. Assumed: about what the circuit takes."""
+
 
 @dataclass(frozen=True)
 class Readout:

@@ -1,1 +1,1 @@
-"""Reads anyone's trial table, fits models to it and runs the analyses of Huang & Grabenhorst."""
+"""Fits models to anyone's choices, and runs the analyses of Huang & Grabenhorst on them."""

@@ -13,9 +13,10 @@ from experiments.behaviour.fits import fit_table, model_comparison
 from experiments.behaviour.offers import Unsupported
 from experiments.behaviour.patterns import MONKEYS, patterns
 from experiments.behaviour.request import Numbers, request
-from experiments.behaviour.trial_table import Source, TrialTable, read_trials
 from experiments.errors import InputError, unknown
 from experiments.output import new_folder
+from experiments.reading.trial_table import Source, TrialTable, read_trials
+from experiments.results import Reported
 from experiments.tables import write_csv
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ _OF_FITS = (
 
 
 @dataclass(frozen=True, eq=False)
-class Analysis:
+class Analysis(Reported):
     """The result of `analyze`. In a notebook it shows its report."""
 
     folder: Path
@@ -71,9 +72,6 @@ class Analysis:
         from experiments.behaviour.analysis_report import analysis_report
 
         return analysis_report(self)
-
-    def _repr_html_(self) -> str:
-        return self.report()._repr_html_()
 
 
 def analyze(

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from experiments.behaviour import marks
+from experiments.behaviour.fits import at_bound
 from experiments.behaviour.recovery import Recovery
 from experiments.figures import COLOURS, WIDTH_IN, new_figure, styled
 
@@ -36,7 +37,7 @@ def estimates(fits: pd.DataFrame, parameters: list[str]) -> Figure:
     for name, ax in axes.items():
         if f"{name}_low" in fits:
             ax.vlines(places, fits[f"{name}_low"], fits[f"{name}_high"], marks.FAINT, linewidth=0.8)
-        stuck = [name in flags.split() for flags in fits["at_bound"]]
+        stuck = at_bound(fits, name)
         ax.scatter(
             places, fits[name], 8, np.where(stuck, COLOURS["HFHS"], "black"), linewidths=0, zorder=3
         )

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from experiments.behaviour import fit_figures
+from experiments.behaviour.fits import at_bound
 from experiments.behaviour.fitting import Fits
 from experiments.behaviour.recovery import Recovery
 from experiments.report import Link, Plot, Report, Section, Table
@@ -47,15 +48,13 @@ def fit_report(fits: Fits) -> Report:
 def _estimates(fits: Fits, best: str) -> Section:
     rows, names = [], {}
     for model, own in fits.table.groupby("model", sort=False):
-        names[model] = [
-            p.name for p in Model.named(model).parameters(fits.trials.choices.nutrients)
-        ]
+        names[model] = Model.named(model).names(fits.trials.choices.nutrients)
         for name in names[model]:
             if len(own) > 1:
                 low, high = own[name].quantile([0.25, 0.75])
             else:
                 low, high = own.reindex(columns=[f"{name}_low", f"{name}_high"]).iloc[0]
-            stuck = sum(name in flags.split() for flags in own["at_bound"])
+            stuck = sum(at_bound(own, name))
             rows.append((model, name, own[name].median(), low, high, stuck))
     table = pd.DataFrame(
         rows, columns=["model", "parameter", "estimate", "low", "high", "at a bound"]

@@ -8,12 +8,12 @@ import pandas as pd
 
 from experiments.behaviour.offers import mean_and_sem
 from experiments.behaviour.request import Request
-from experiments.behaviour.trial_table import SESSION
+from experiments.reading.fits import POOLED
+from experiments.reading.trial_table import SESSION
 from rl_reference.trial_level.choices import Choices
 from rl_reference.trial_level.fitting import STARTS, cross_validated_nll, fit_model, intervals
 
 T = TypeVar("T")
-POOLED = "all"
 
 
 def units(asked: Request, pool: bool) -> list[tuple[dict[str, object], Choices]]:
@@ -44,6 +44,7 @@ def fit_table(
         fit = fit_model(choices, model, fixed, starts)
         scores = {"n_trials": fit.n_trials, "nll": fit.nll, "aic": fit.aic, "bic": fit.bic}
         cells = names | scores | fit.parameters | fixed
+        cells |= {"small_amount": choices.small_amount}
         cells |= {"model": model, "at_bound": " ".join(fit.at_bound)}
         if folds:
             cells["cv_nll"] = cross_validated_nll(choices, model, fixed, folds)
@@ -56,10 +57,15 @@ def fit_table(
     return pd.DataFrame(in_threads(row, cases, jobs)).filter(
         [
             *("session", "model", "n_trials", "nll", "aic", "bic", *parameters, "at_bound"),
-            *("animal", "initial_value", "cv_nll"),
+            *("animal", "initial_value", "small_amount", "cv_nll"),
             *(f"{name}_{end}" for name in parameters for end in ("low", "high")),
         ]
     )
+
+
+def at_bound(fits: pd.DataFrame, parameter: str) -> list[bool]:
+    """For each fit, whether its estimate of `parameter` ended at a bound."""
+    return [parameter in names.split() for names in fits["at_bound"]]
 
 
 def model_comparison(fits: pd.DataFrame) -> pd.DataFrame:

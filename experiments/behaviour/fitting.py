@@ -11,9 +11,10 @@ from experiments.behaviour.fits import fit_table, model_comparison, units
 from experiments.behaviour.offers import has_probabilities
 from experiments.behaviour.recovery import Recovery, recover
 from experiments.behaviour.request import Numbers, request
-from experiments.behaviour.trial_table import Source, TrialTable, read_trials
 from experiments.errors import InputError
 from experiments.output import new_folder
+from experiments.reading.trial_table import Source, TrialTable, read_trials
+from experiments.results import Reported
 from experiments.tables import write_csv
 from rl_reference.trial_level.fitting import STARTS
 
@@ -24,7 +25,7 @@ FOLDS = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Fits:
+class Fits(Reported):
     """The result of `fit`. In a notebook it shows its report."""
 
     folder: Path
@@ -42,9 +43,6 @@ class Fits:
         from experiments.behaviour.fit_report import fit_report
 
         return fit_report(self)
-
-    def _repr_html_(self) -> str:
-        return self.report()._repr_html_()
 
 
 def fit(

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from experiments.behaviour.trial_table import SESSION
 from experiments.behaviour.values import WINNER
+from experiments.reading.trial_table import SESSION
 from rl_reference.trial_level.models import PAPER_MODELS, Model
 
 LEVEL = 0.05

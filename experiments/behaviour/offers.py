@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from experiments.behaviour.trial_table import PROBABILITIES, SESSION, TrialTable
 from experiments.errors import InputError
+from experiments.reading.trial_table import PROBABILITIES, SESSION, TrialTable
 
 MOST_OPTIONS = 8
 OPTION_IN_SESSION = [*SESSION, "option"]

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from experiments.behaviour import measures
-from experiments.behaviour.trial_table import SESSION
 from experiments.behaviour.values import WINNER
+from experiments.reading.trial_table import SESSION
+from experiments.wording import MISSED, NOT_JUDGED, REPRODUCED
 
 MONKEYS = ("ya", "ym")
 FEWEST_CHOICES = 200
@@ -227,16 +228,16 @@ def patterns(tables: Mapping[str, pd.DataFrame], monkey: str | None = None) -> p
 
 def _judged(pattern: Pattern, tables: Mapping[str, pd.DataFrame]) -> tuple[float, str, str]:
     if pattern.table not in tables:
-        return np.nan, "its analysis was skipped", "not judged"
+        return np.nan, "its analysis was skipped", NOT_JUDGED
     choices = tables["fits"].groupby(SESSION)["n_trials"].first()
     if choices.sum() < FEWEST_CHOICES:
-        return np.nan, f"needs {FEWEST_CHOICES} choices", "not judged"
+        return np.nan, f"needs {FEWEST_CHOICES} choices", NOT_JUDGED
     if pattern.over_sessions and len(choices) < FEWEST_SESSIONS:
-        return np.nan, f"needs {FEWEST_SESSIONS} sessions", "not judged"
+        return np.nan, f"needs {FEWEST_SESSIONS} sessions", NOT_JUDGED
     try:
         value, measured, holds = pattern.measure(tables[pattern.table])
     except KeyError:
         value = np.nan
     if np.isnan(value):
-        return np.nan, "the table lacks the liquids or trials to compare", "not judged"
-    return float(value), measured, "reproduced" if holds else "missed"
+        return np.nan, "the table lacks the liquids or trials to compare", NOT_JUDGED
+    return float(value), measured, REPRODUCED if holds else MISSED

@@ -10,7 +10,7 @@ from scipy.ndimage import gaussian_filter1d
 from experiments.behaviour.fits import in_threads, units
 from experiments.behaviour.offers import has_probabilities
 from experiments.behaviour.request import Request
-from experiments.behaviour.trial_table import PROBABILITIES, TrialTable
+from experiments.reading.trial_table import PROBABILITIES, TrialTable
 from rl_reference.trial_level.choices import simulate
 from rl_reference.trial_level.fitting import STARTS, fit_model, intervals
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from experiments.behaviour.trial_table import TrialTable
 from experiments.errors import InputError, unknown
+from experiments.reading.trial_table import TrialTable
 from rl_reference.trial_level.models import DEFAULT_MODELS, Model
 
 Numbers = Mapping[str, float | str]
@@ -24,7 +24,7 @@ class Request:
 
     def parameters(self, models: Iterable[str]) -> list[str]:
         nutrients = self.trials.choices.nutrients
-        names = (p.name for model in models for p in Model.named(model).parameters(nutrients))
+        names = (name for model in models for name in Model.named(model).names(nutrients))
         return list(dict.fromkeys(names))
 
     def checked(self, numbers: Numbers, option: str, *others: str) -> dict[str, float]:
@@ -57,7 +57,8 @@ def request(
         others = ", ".join([o for o in trials.options if o not in trials.liquids][:8])
         reason = (
             f"the nutrients of {others} are unknown. "
-            f"--liquid NAME=LIQUID says which of {', '.join(trials.liquids)} a name stands for."
+            f"--liquid NAME=LIQUID says which of {', '.join(trials.liquids)} a name stands for, "
+            "and --experiment FILE declares liquids of your own."
         )
         if models is not None:
             raise InputError(f"{needy[0]} cannot be fitted: {reason}")

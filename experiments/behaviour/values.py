@@ -7,8 +7,9 @@ import pandas as pd
 from scipy import stats
 from scipy.special import expit
 
+from experiments.behaviour.fits import at_bound
 from experiments.behaviour.offers import OPTION_IN_SESSION, need, need_few_options, need_nutrients
-from experiments.behaviour.trial_table import SESSION, TrialTable
+from experiments.reading.trial_table import SESSION, TrialTable
 from rl_reference.trial_level.choices import Choices, left_logits, value_history
 from rl_reference.trial_level.models import Model
 
@@ -133,15 +134,12 @@ def _of_model(table: TrialTable, fits: pd.DataFrame, model: str) -> pd.DataFrame
     return own
 
 
-def _parameters(table: TrialTable, model: str) -> list[str]:
-    return [parameter.name for parameter in Model.named(model).parameters(table.choices.nutrients)]
-
-
 def _sessions(
     table: TrialTable, fits: pd.DataFrame, model: str
 ) -> Iterator[tuple[dict[str, object], Choices, dict[str, float]]]:
     own = _of_model(table, fits, model).set_index(SESSION)
-    fitted = own[[*_parameters(table, model), "initial_value"]].to_dict("index")
+    free = Model.named(model).names(table.choices.nutrients)
+    fitted = own[[*free, "initial_value"]].to_dict("index")
     for names, choices in table.sessions():
         if (key := tuple(names.values())) in fitted:
             yield names, choices, fitted[key]
@@ -150,12 +148,16 @@ def _sessions(
 def _estimates(
     table: TrialTable, fits: pd.DataFrame, model: str, prefixes: tuple[str, ...]
 ) -> pd.DataFrame:
-    names = [name for name in _parameters(table, model) if name.startswith(prefixes)]
-    long = _of_model(table, fits, model).melt(
-        [*SESSION, "at_bound"], names, "parameter", "estimate"
+    free = Model.named(model).names(table.choices.nutrients)
+    names = [name for name in free if name.startswith(prefixes)]
+    own = _of_model(table, fits, model)
+    return pd.concat(
+        [
+            own[SESSION].assign(at_bound=at_bound(own, name), parameter=name, estimate=own[name])
+            for name in names
+        ],
+        ignore_index=True,
     )
-    pairs = zip(long["parameter"], long["at_bound"], strict=True)
-    return long.assign(at_bound=[name in stuck.split() for name, stuck in pairs])
 
 
 def _tested(rows: pd.DataFrame, differences: pd.Series, by: str) -> pd.DataFrame:

@@ -2,8 +2,11 @@
 
 from pathlib import Path
 
-from experiments.commands.table_options import Pairs, TableOptions
+from experiments.commands.arguments import Repeated
+from experiments.commands.closing import print_folder, print_notes
+from experiments.commands.table_options import TableOptions
 from experiments.keys import assignments
+from experiments.wording import MISSED, tallied
 
 
 def command(
@@ -12,7 +15,7 @@ def command(
     *,
     monkey: str | None = None,
     lags: int = 10,
-    set: Pairs = (),
+    set: Repeated = (),
     out: Path | None = None,
     table: TableOptions | None = None,
 ) -> None:
@@ -34,22 +37,22 @@ def command(
         A new folder for the results. Default: one under results/.
     """
     from experiments.behaviour.analysis import analyze
+    from experiments.reading.trial_table import read_trials
 
     result = analyze(
-        (table or TableOptions()).read(trials),
+        read_trials(trials, **(table or TableOptions()).arguments()),
         monkey=monkey,
         lags=lags,
         settings=dict(assignments(set, "--set")),
         out=out,
     )
-    print(result.trials.summary, *(f"Note: {note}" for note in result.notes), sep="\n")
+    print(result.trials.summary)
+    print_notes(result.notes)
     for reason in dict.fromkeys(result.skipped.values()):
         names = [name for name, own in result.skipped.items() if own == reason]
         print(f"Skipped ({reason}): {', '.join(names)}")
     patterns = result.patterns
-    counts = patterns["verdict"].value_counts()
-    print("The paper's patterns:", ", ".join(f"{n} {verdict}" for verdict, n in counts.items()))
-    for missed in patterns[patterns["verdict"] == "missed"].itertuples():
+    print(f"The paper's patterns: {tallied(patterns['verdict'])}")
+    for missed in patterns[patterns["verdict"] == MISSED].itertuples():
         print(f"  missed: Fig. {missed.figure}, {missed.claim}: {missed.measured}")
-    print(f"Report: {result.folder / 'report.html'}")
-    print(result.folder)
+    print_folder(result.folder)

@@ -1,14 +1,11 @@
 """`nutrispike fit`."""
 
 from pathlib import Path
-from typing import Annotated
 
-from cyclopts import Parameter
-
-from experiments.commands.table_options import Pairs, TableOptions
+from experiments.commands.arguments import Flag, Repeated
+from experiments.commands.closing import print_folder, print_notes
+from experiments.commands.table_options import TableOptions
 from experiments.keys import assignments
-
-_Flag = Annotated[bool, Parameter(negative=())]
 
 
 def command(
@@ -16,14 +13,14 @@ def command(
     /,
     *,
     models: str | None = None,
-    pool: _Flag = False,
-    set: Pairs = (),
-    side_bias: _Flag = False,
+    pool: Flag = False,
+    set: Repeated = (),
+    side_bias: Flag = False,
     starts: int = 10,
     intervals: bool = True,
     folds: int = 5,
     recover: int = 0,
-    truth: Pairs = (),
+    truth: Repeated = (),
     seed: int = 1,
     jobs: int | None = None,
     out: Path | None = None,
@@ -64,9 +61,10 @@ def command(
         A new folder for the results. Default: one under results/.
     """
     from experiments.behaviour.fitting import fit
+    from experiments.reading.trial_table import read_trials
 
     result = fit(
-        (table or TableOptions()).read(trials),
+        read_trials(trials, **(table or TableOptions()).arguments()),
         models,
         pool=pool,
         settings=dict(assignments(set, "--set")),
@@ -80,10 +78,10 @@ def command(
         jobs=jobs,
         out=out,
     )
-    print(result.trials.summary, *(f"Note: {note}" for note in result.notes), sep="\n")
+    print(result.trials.summary)
+    print_notes(result.notes)
     scores = result.comparison.sort_values("bic").filter(["model", "nll", "aic", "bic", "cv_nll"])
     print(scores.to_string(index=False, float_format="{:.1f}".format))
     if stuck := (result.table["at_bound"] != "").sum():
         print(f"{stuck} of {len(result.table)} fits have an estimate at a bound: see at_bound.")
-    print(f"Report: {result.folder / 'report.html'}")
-    print(result.folder)
+    print_folder(result.folder)

@@ -1,5 +1,6 @@
 """`nutrispike power`."""
 
+from experiments.commands.arguments import listed
 from experiments.commands.options import RunOptions
 from experiments.commands.verdicts import print_verdicts
 from experiments.errors import InputError
@@ -50,6 +51,6 @@ def command(
 
 def _counts(typed: str, option: str) -> list[int]:
     try:
-        return [int(count) for count in typed.split(",") if count.strip()]
+        return [int(count) for count in listed([typed])]
     except ValueError:
         raise InputError(f"{option} needs whole numbers, as in 50,100; got {typed!r}") from None

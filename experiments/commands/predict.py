@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from experiments.commands.table_options import Pairs, TableOptions
+from experiments.commands.arguments import Repeated, listed
+from experiments.commands.table_options import TableOptions
 from experiments.commands.verdicts import print_verdicts
 from experiments.errors import InputError
 from experiments.keys import assignments
@@ -17,21 +18,20 @@ def command(
     source: Path,
     /,
     *,
-    align: Pairs = (),
-    split: Pairs = (),
+    align: Repeated = (),
+    split: Repeated = (),
     span: _Times = (-0.5, 1.0),
     window: _Times = (0.0, 0.5),
     group: Literal["population", "label", "unit"] | None = None,
-    population: Pairs = (),
-    unit: Pairs = (),
-    session: Pairs = (),
+    population: Repeated = (),
+    unit: Repeated = (),
+    session: Repeated = (),
     out: Path | None = None,
     trials: Path | None = None,
     fits: Path | None = None,
     model: str | None = None,
-    spike_column: Pairs = (),
+    spike_column: Repeated = (),
     spike_sheet: str | None = None,
-    experiment: str | None = None,
     table: TableOptions | None = None,
 ) -> None:
     """Measure the firing of a run, or of a lab's recording, as tables and figures.
@@ -72,52 +72,41 @@ def command(
         name=HEADER for the spikes' unit, time_s, session, animal or population. Repeatable.
     spike_sheet
         The spike table's sheet in an xlsx file.
-    experiment
-        A TOML file with a lab's own liquids.
     """
     from experiments.prediction.predictions import predict
 
-    table = table or TableOptions()
+    table, sessions = table or TableOptions(), listed(session)
     lab: dict[str, Any] = {
         "trials": trials,
         "fits": fits,
         "model": model,
-        "columns": dict(assignments(table.column, "--column")),
         "spike_columns": dict(assignments(spike_column, "--spike-column")),
-        "aliases": dict(assignments(table.liquid, "--liquid")),
-        "sheet": table.sheet,
         "spike_sheet": spike_sheet,
-        "experiment": experiment,
     }
-    lab, sessions = {name: given for name, given in lab.items() if given}, _listed(session)
+    for_a_lab = any(lab.values()) or table != TableOptions(animal=table.animal)
     recording: Any = source.expanduser()
-    if (recording / "run.json").exists() and lab:
+    if (recording / "run.json").exists() and for_a_lab:
         raise InputError(
             f"{source} is a run, with its own trials and reference. To read its spikes as a lab's, "
             f"name {source / 'spikes'} and --trials {source / 'trials.csv'}."
         )
-    if lab or recording.is_file() or any(recording.glob("*.nwb")):
+    if for_a_lab or recording.is_file() or any(recording.glob("*.nwb")):
         from experiments.prediction.lab_recording import read_recording
 
         only = sessions[0] if len(sessions) == 1 else None
-        recording = read_recording(source, animal=table.animal, session=only, **lab)
+        recording = read_recording(source, session=only, **lab, **table.arguments())
     result = predict(
         recording,
-        align=_listed(align),
-        split=_listed(split),
+        align=listed(align),
+        split=listed(split),
         span_s=span,
         window_s=window,
         group=group,
-        populations=_listed(population),
-        units=_listed(unit),
+        populations=listed(population),
+        units=listed(unit),
         sessions=sessions,
         animals=[table.animal] if table.animal else [],
         out=out,
     )
     print(result.conclusion)
     print_verdicts(result.check_results, result.folder)
-
-
-def _listed(typed: tuple[str, ...]) -> list[str]:
-    """An option may be repeated, or list its values with commas."""
-    return [name.strip() for each in typed for name in each.split(",") if name.strip()]

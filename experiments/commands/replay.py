@@ -6,10 +6,10 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from experiments.commands.closing import print_notes
 from experiments.commands.options import RunOptions
 from experiments.commands.table_options import TableOptions
 from experiments.commands.verdicts import print_verdicts
-from experiments.keys import assignments
 
 _FromTheTable = Annotated[int | None, Parameter(show=False)]
 
@@ -29,7 +29,6 @@ def command(
     fits: Path | None = None,
     model: str | None = None,
     times: bool = True,
-    experiment: str = "nutrient",
     table: TableOptions | None = None,
     options: ReplayOptions | None = None,
 ) -> None:
@@ -47,24 +46,16 @@ def command(
         The model to take from it. Default: npe, or basic for options that are not liquids.
     times
         Whether events come at the table's times, where it has them.
-    experiment
-        A TOML file with your own liquids or other settings.
     """
     from experiments.replaying.replayer import replay
 
-    table = table or TableOptions()
     result = replay(
         trials,
         fits=fits,
         model=model,
-        columns=dict(assignments(table.column, "--column")),
-        aliases=dict(assignments(table.liquid, "--liquid")),
-        sheet=table.sheet,
-        animal=table.animal,
         times=times,
-        experiment=experiment,
+        **(table or TableOptions()).arguments(),
         **(options or ReplayOptions()).arguments(),
     )
-    for note in result.record.replay.notes if result.record.replay else ():
-        print(f"Note: {note}")
+    print_notes(result.record.replay.notes if result.record.replay else ())
     print_verdicts(result.check_results, result.folder)

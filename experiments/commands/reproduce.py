@@ -1,11 +1,10 @@
 """`nutrispike reproduce`."""
 
 from pathlib import Path
-from typing import Annotated
 
-from cyclopts import Parameter
-
-Flag = Annotated[bool, Parameter(negative=())]
+from experiments.commands.arguments import Flag
+from experiments.commands.closing import print_folder
+from experiments.wording import tallied
 
 
 def command(
@@ -37,11 +36,9 @@ def command(
         The address of a Dask scheduler, to run on its workers.
     """
     from experiments.reproduction.reproducer import reproduce
-    from experiments.reproduction.scorecard import tally
 
     found = reproduce(
         quick=quick, seed=seed, out=out, resume=resume, jobs=jobs, scheduler=scheduler
     )
-    print(f"Claims: {tally(found.scorecard)}")
-    print(f"Report: {found.folder / 'report.html'}")
-    print(found.folder)
+    print(f"Claims: {tallied(found.scorecard['verdict'])}")
+    print_folder(found.folder)

@@ -1,35 +1,34 @@
 """The options of every command that reads a trial table."""
 
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Any
 
 from cyclopts import Parameter
 
+from experiments.commands.arguments import Repeated
 from experiments.keys import assignments
-
-if TYPE_CHECKING:
-    from experiments.behaviour.trial_table import TrialTable
-
-Pairs = Annotated[tuple[str, ...], Parameter(json_list=False, show_default=False, negative=())]
 
 
 @Parameter(name="*", negative=())
 @dataclass(frozen=True, kw_only=True)
 class TableOptions:
-    column: Pairs = ()
+    column: Repeated = ()
     """name=HEADER, where the table heads a column otherwise; name= ignores it. Repeatable."""
-    liquid: Pairs = ()
+    liquid: Repeated = ()
     """NAME=LIQUID, where the table calls a liquid otherwise. Repeatable."""
     sheet: str | None = None
     """The sheet of an xlsx file."""
     animal: str | None = None
     """Read this animal's trials alone."""
+    experiment: str = "nutrient"
+    """A TOML file with your own liquids or other settings."""
 
-    def read(self, source: Path) -> "TrialTable":
-        from experiments.behaviour.trial_table import read_trials
-
-        columns = dict(assignments(self.column, "--column"))
-        aliases = dict(assignments(self.liquid, "--liquid"))
-        table = read_trials(source, columns, sheet=self.sheet, aliases=aliases)
-        return table if self.animal is None else table.of_animal(self.animal)
+    def arguments(self) -> dict[str, Any]:
+        """The same options, for the function in `experiments`."""
+        return {
+            "columns": dict(assignments(self.column, "--column")),
+            "aliases": dict(assignments(self.liquid, "--liquid")),
+            "sheet": self.sheet,
+            "animal": self.animal,
+            "experiment": self.experiment,
+        }

@@ -3,27 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.util import find_spec
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from experiments.activity import Floats, Integers
-from experiments.errors import InputError
+from experiments.activity import Floats
 from experiments.run_folder import Run
+from experiments.trains import trains_of
 
 SIMULATED = "SIMULATED DATA, not a recording."
 _APART_S = 1e-5
 """Intervals stop this much early, since pynapple objects to those that touch."""
-
-
-def require(package: str) -> None:
-    if find_spec(package) is None:
-        raise InputError(
-            f"this needs {package}, which is not installed. In the nutrispike folder, run: "
-            'pip install ".[nwb]"'
-        )
 
 
 class Series(NamedTuple):
@@ -52,18 +43,10 @@ class Contents:
         own = self.run.units[self.run.units["animal"] == self.animal]
         return own.set_index("unit").sort_index()[["population", "tuned_to"]]
 
-    def spikes(self) -> tuple[Floats, Integers]:
-        """All spike times, unit by unit, and the place at which each unit's end."""
-        spikes = self.run.spikes(self.session)
-        unit = spikes["unit"].to_numpy()
-        # A narrow type gets a radix sort.
-        order = unit.astype(np.min_scalar_type(unit.max(initial=0))).argsort(kind="stable")
-        ends = np.searchsorted(unit[order], self.units.index.to_numpy(unit.dtype), side="right")
-        return spikes["time_s"].to_numpy()[order], ends
-
     def trains(self) -> dict[int, Floats]:
-        times_s, ends = self.spikes()
-        return dict(zip(self.units.index, np.split(times_s, ends)[:-1], strict=True))
+        """The spike times of each of `units`."""
+        fired = trains_of(self.run, self.session)
+        return {unit: fired.get(unit, np.empty(0)) for unit in self.units.index}
 
     @cached_property
     def observed(self) -> Floats:

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from experiments.errors import InputError
-from experiments.exporting.contents import Contents, require
+from experiments.exporting.contents import Contents
+from experiments.extras import require
 from experiments.output import atomically, new_folder
 from experiments.run_folder import Run, load_run
 

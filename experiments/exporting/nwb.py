@@ -90,7 +90,8 @@ def _described(contents: Contents) -> NWBFile:
 
 
 def _units(contents: Contents) -> Units:
-    times_s, ends = contents.spikes()
+    trains = list(contents.trains().values())
+    times_s, ends = np.concatenate(trains), np.cumsum([len(train) for train in trains])
     count, observed = len(ends), contents.observed
     ragged = [
         ("spike_times", "Simulated spike times in seconds.", _compressed(times_s), ends),

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from experiments.exporting.contents import SIMULATED, Contents, require
+from experiments.exporting.contents import SIMULATED, Contents
+from experiments.extras import require
 
 if TYPE_CHECKING:
     import neo

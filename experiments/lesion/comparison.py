@@ -9,7 +9,7 @@ from typing import Unpack
 import pandas as pd
 
 from circuits.interventions import Intervention
-from experiments.checks import Check, checks_table, tally, write_checks
+from experiments.checks import Check, tally, write_checks
 from experiments.errors import InputError
 from experiments.keys import read_toml
 from experiments.lesion.analysis import Analysis, Pair
@@ -17,18 +17,19 @@ from experiments.lesion.any_task import intervention_analysis, lesion_analysis
 from experiments.lesion.takahashi import takahashi_analysis
 from experiments.plan import Options, Plan, plan_run
 from experiments.registry import Experiment
-from experiments.report import Checks, Link, Report, Section
+from experiments.report import Link, Report
+from experiments.results import Checked
 from experiments.run_folder import Run, load_run, read_record
-from experiments.run_report import counted
 from experiments.run_writing import PendingRun, check_same, identity
 from experiments.runner import claim_folder, complete, resumable, workers_for
 from experiments.tables import write_csv
+from experiments.wording import counted
 
 ANIMALS = 8
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Checked):
     """Two runs and what sets them apart. In a notebook it shows its report."""
 
     folder: Path
@@ -45,16 +46,11 @@ class Comparison:
         return self._analysis.checks
 
     @property
-    def checks(self) -> pd.DataFrame:
-        return checks_table(self.check_results)
-
-    @property
     def conclusion(self) -> str:
         """The result in a few plain sentences."""
         return self._analysis.conclusion
 
     def report(self) -> Report:
-        """The report, drawn afresh. Its `write(folder)` saves it."""
         configuration, (control, treated) = self.treated.configuration, self._pair.runs
         choosing = (
             "The lesion is on one side, so both groups live through the intact side's choices."
@@ -69,17 +65,14 @@ class Comparison:
             f"Checks: {tally(self.check_results)}."
         )
         links = [
-            *(
-                Link(f"The {name} group's own report", f"{name}/report.html")
-                for name in self._pair.runs
-            ),
-            *(Link(f"{name}.csv", f"{name}.csv") for name in self.tables),
+            Link(f"The {name} group's own report", f"{name}/report.html")
+            for name in (control, treated)
         ]
         title = (
             f"{treated} against {control} on the {configuration.experiment} task, "
             f"in the {configuration.agent}"
         )
-        closing = [Section("Checks", [Checks(self.check_results)]), Section("Files", links)]
+        closing = self._closing((f"{name}.csv" for name in self.tables), *links)
         return Report(f"Comparison: {title}", summary, [*self._analysis.sections(), *closing])
 
     @cached_property
@@ -92,9 +85,6 @@ class Comparison:
             return intervention_analysis(self._pair)
         on_odors = self.treated.configuration.experiment == "odor"
         return (takahashi_analysis if on_odors else lesion_analysis)(self._pair)
-
-    def _repr_html_(self) -> str:
-        return self.report()._repr_html_()
 
 
 def compare(

@@ -24,6 +24,7 @@ from experiments.odor.firing import Firing
 from experiments.odor.neurons import neuron_tests
 from experiments.odor.sections import WINDOWS_NOTE, contrasts_plot, firing_sections, rats, scores_of
 from experiments.report import Section, Table
+from experiments.wording import MISSED, NOT_JUDGED, REPRODUCED
 
 _NEEDS_A_THIRD_DROP = 3
 """Wilson et al. 2014 put this row's survival down to a third drop, which the task here lacks."""
@@ -79,7 +80,7 @@ def findings_table(sham: Firing, lesioned: Firing) -> pd.DataFrame:
             effect = paired_effect(contrasts[finding.row], lesioned.contrasts[level][finding.row])
             nearer_end = effect["control_low" if finding.sign > 0 else "control_high"]
             in_sham, outcome = nearer_end * finding.sign > 0, fate(effect["share"])
-            verdict = "reproduced" if in_sham and outcome == finding.lesioned_rats else "missed"
+            verdict = REPRODUCED if in_sham and outcome == finding.lesioned_rats else MISSED
             few = contrasts[finding.row].count() < FEWEST_ANIMALS
             rows.append(
                 {
@@ -92,7 +93,7 @@ def findings_table(sham: Firing, lesioned: Firing) -> pd.DataFrame:
                 | {
                     "in_sham": in_sham,
                     "fate": outcome,
-                    "verdict": "not judged" if few else verdict,
+                    "verdict": NOT_JUDGED if few else verdict,
                 }
             )
     return pd.DataFrame(rows)
@@ -110,9 +111,9 @@ def _lesion_checks(findings: pd.DataFrame, lesion: str) -> Iterator[Check]:
 
 def _conclusion(findings: pd.DataFrame) -> str:
     verbs = {
-        "reproduced": "reproduces",
-        "missed": "misses",
-        "not judged": "has too little data for",
+        REPRODUCED: "reproduces",
+        MISSED: "misses",
+        NOT_JUDGED: "has too little data for",
     }
     sentences = []
     for level, own in findings.groupby("level", sort=False):

@@ -11,7 +11,8 @@ import pandas as pd
 from experiments.checks import Check
 from experiments.prediction.classification import NONE
 from experiments.prediction.reaction import reaction_slope
-from experiments.prediction.recording import OR, SESSION
+from experiments.prediction.recording import OR
+from experiments.reading.trial_table import SESSION
 
 if TYPE_CHECKING:
     from experiments.prediction.findings import Findings

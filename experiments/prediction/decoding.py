@@ -5,8 +5,9 @@ import pandas as pd
 
 from experiments.activity import Floats
 from experiments.lesion.statistics import correlation
-from experiments.prediction.recording import SESSION, Recording
+from experiments.prediction.recording import Recording
 from experiments.prediction.regression import ratio
+from experiments.reading.trial_table import SESSION
 
 FOLDS = 5
 _PENALTIES = 10.0 ** np.arange(-3, 2)

@@ -14,7 +14,9 @@ from experiments.firing_figures import draw_psth, draw_raster, shade
 from experiments.prediction.decoding import decoded_columns
 from experiments.prediction.findings import Findings
 from experiments.prediction.measurement import DIPS, condition_name
-from experiments.prediction.recording import OR, SESSION, View
+from experiments.prediction.recording import OR, View
+from experiments.reading.trial_table import SESSION
+from experiments.wording import counted
 
 RASTER_TRIALS = 15
 RUNNING_EVENTS = 9
@@ -46,7 +48,7 @@ def rasters_and_psths(found: Findings, view: View, groups: Sequence[str]) -> Fig
                 draw_psth(psth, rates.rename(columns=float), style["color"], ls=style["ls"])
         count = own.index.nunique()
         raster.set(title=f"{_title(group)}\n{example.unit}".replace(f"\n{group}", ""), yticks=[])
-        psth.set(title=f"{count} unit{'s' * (count != 1)}", ylim=(0, None))
+        psth.set(title=counted(count, "unit"), ylim=(0, None))
         shade(psth, *found.timing.window_s)
     grid[0, 0].set(ylabel="Trials", xlim=found.timing.span_s)
     grid[1, 0].set_ylabel("Rate (Hz)")

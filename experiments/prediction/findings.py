@@ -12,8 +12,9 @@ from experiments.prediction.gains import pooled_gains, pooled_tuning
 from experiments.prediction.measurement import Grouping, Measurement
 from experiments.prediction.one_error import OneErrorTest, testable
 from experiments.prediction.reaction import reaction_times
-from experiments.prediction.recording import UNIT, Recording, View
+from experiments.prediction.recording import Recording, View
 from experiments.prediction.views import Timing
+from experiments.reading.spike_files import UNIT
 
 _SIGNIFICANT = 0.05
 _LEAST_P = 1e-6

@@ -6,10 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from experiments.behaviour.trial_table import TIMES, TrialTable
 from experiments.errors import InputError
-from experiments.prediction.recording import SESSION
-from experiments.replaying.fits import read_fits
+from experiments.reading.fits import read_fits, usual_model
+from experiments.reading.trial_table import SESSION, TIMES, TrialTable
 from rl_reference.trial_level import rule
 from rl_reference.trial_level.choices import Choices, value_history
 from rl_reference.trial_level.fitting import fit_model
@@ -30,10 +29,10 @@ def fitted_events(
     recorded = set(units[SESSION].itertuples(index=False, name=None))
     parts, differences = [], []
     try:
-        picked, parameters_of = _parameters(table, units, fits, model, notes)
+        picked, parameters_of, small_amount = _parameters(table, units, fits, model, notes)
         for key, own in trials.groupby(SESSION, sort=False):
             if key in recorded:
-                choices = Choices.from_table(own, table.liquids, table.small_amount)
+                choices = Choices.from_table(own, table.liquids, small_amount)
                 events, difference = _session(own, choices, picked, parameters_of(*key))
                 parts.append(events)
                 differences.append(difference)
@@ -49,16 +48,15 @@ def _parameters(
     fits: str | Path | pd.DataFrame | None,
     model: str | None,
     notes: list[str],
-) -> tuple[Model, Parameters]:
-    nutrients = table.choices.nutrients
-    usual = "npe" if nutrients else "basic"
+) -> tuple[Model, Parameters, float]:
+    """The model, each session's parameters, and the small amount's worth that goes with them."""
     if fits is not None:
-        read = read_fits(fits, model, usual, nutrients)
+        read = read_fits(fits, model, table)
         notes.append(
             f"Values and errors are those of {read.model.name} in {Path(read.source).name}."
         )
-        return read.model, read.of
-    picked, fitted = Model.named(model or usual), {}
+        return read.model, read.of, read.small_amount
+    picked, fitted = Model.named(model or usual_model(table)), {}
     for animal in units["animal"].unique():
         fit = fit_model(table.of_animal(animal).choices, picked.name)
         fitted[animal] = fit.parameters
@@ -67,7 +65,7 @@ def _parameters(
             for name, value in fit.parameters.items()
         )
         notes.append(f"Fitted to animal {animal}'s choices, {picked.name} has {listed}.")
-    return picked, lambda animal, _session: fitted[animal]
+    return picked, (lambda animal, _session: fitted[animal]), table.small_amount
 
 
 def _session(

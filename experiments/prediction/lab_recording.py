@@ -1,22 +1,19 @@
 """A lab's spikes and trial table as a recording. Its variables come from a fitted model."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from experiments.activity import Floats
-from experiments.behaviour.sheet import tidy
-from experiments.behaviour.trial_table import TIMES, Source, TrialTable, read_trials
 from experiments.errors import InputError, unknown
-from experiments.plan import plan_run
 from experiments.prediction.fitted_events import fitted_events
 from experiments.prediction.offers import OFFER_EVENTS, offer_events, offer_scheme
-from experiments.prediction.recording import SESSION, Recording
-from experiments.prediction.spike_files import read_spikes
-from rl_reference.tasks.nutrient import NutrientDesign
+from experiments.prediction.recording import Recording
+from experiments.reading.sheet import tidy
+from experiments.reading.spike_files import read_spikes
+from experiments.reading.trial_table import SESSION, TIMES, Source, TrialTable, read_trials
 
 _MARGIN_S = 30.0
 """A trial this far from all of a session's spikes was not recorded."""
@@ -46,17 +43,13 @@ def read_recording(
     `session` say whose the spikes are, if they do not. `columns`, `aliases` and `sheet` are those
     of `read_trials`, and `experiment` may be a TOML file with your own liquids.
     """
-    design = plan_run(experiment, agent="reference").configuration.task
-    if not isinstance(design, NutrientDesign):
-        raise InputError(f"a lab's recording needs two-offer trials, as in nutrient: {experiment}")
     source = spikes if isinstance(spikes, pd.DataFrame) else Path(spikes).expanduser()
     found = read_spikes(source, spike_columns or {}, spike_sheet)
     name = source.name if isinstance(source, Path) else "a table"
     trials = found.trials if trials is None else trials
     if trials is None:
         raise InputError(f"{name} holds no trials. Name the trial table with --trials.")
-    table = read_trials(trials, columns, sheet=sheet, liquids=design.liquids, aliases=aliases)
-    table = replace(table, small_amount=table.small_amount or design.small_amount)
+    table = read_trials(trials, columns, sheet=sheet, aliases=aliases, experiment=experiment)
     notes, said = list(table.notes), {"animal": animal, "session": session}
     said = {name: label for name, label in said.items() if label and name not in found.units}
     units = _in_sessions(found.units.assign(**said), table, notes)

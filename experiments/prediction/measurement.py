@@ -14,9 +14,10 @@ from experiments.firing import aligned, binned_rates
 from experiments.prediction.classification import Classifier
 from experiments.prediction.decoding import decoded_values
 from experiments.prediction.gains import session_gains, session_tuning
-from experiments.prediction.recording import KINDS, UNIT, Recording, View
+from experiments.prediction.recording import KINDS, Recording, View
 from experiments.prediction.regression import correlations, detrended, regress
 from experiments.prediction.views import BIN_S, SLIDING_BINS, Timing, conditions
+from experiments.reading.spike_files import UNIT
 
 Grouping = Literal["population", "label", "unit"]
 

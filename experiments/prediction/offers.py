@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from experiments.prediction.recording import KINDS, SESSION, Scheme, View
+from experiments.prediction.recording import KINDS, Scheme, View
+from experiments.reading.trial_table import SESSION
 
 OFFER_EVENTS = ("first_cue", "second_cue")
 

@@ -8,25 +8,27 @@ from typing import get_args
 
 import pandas as pd
 
-from experiments.checks import Check, checks_table, tally, write_checks
+from experiments.checks import Check, tally, write_checks
 from experiments.errors import InputError, unknown
 from experiments.output import atomically, new_folder
 from experiments.prediction.checks import checks
 from experiments.prediction.classification import FEWEST_TRIALS, NONE
 from experiments.prediction.findings import Findings
 from experiments.prediction.measurement import Grouping
-from experiments.prediction.recording import SESSION, Recording
+from experiments.prediction.recording import Recording
 from experiments.prediction.run_recording import run_recording
 from experiments.prediction.sections import sections
 from experiments.prediction.views import Timing, chosen_views
-from experiments.report import Checks, Link, Report, Section
+from experiments.reading.trial_table import SESSION
+from experiments.report import Report
+from experiments.results import Checked
 from experiments.run_folder import Run, load_run
-from experiments.run_report import counted
 from experiments.tables import write_csv
+from experiments.wording import counted
 
 
 @dataclass(frozen=True)
-class Prediction:
+class Prediction(Checked):
     """What a recording's spikes show. In a notebook it shows its report."""
 
     folder: Path
@@ -42,10 +44,6 @@ class Prediction:
     @cached_property
     def check_results(self) -> list[Check]:
         return checks(self.findings)
-
-    @property
-    def checks(self) -> pd.DataFrame:
-        return checks_table(self.check_results)
 
     @property
     def conclusion(self) -> str:
@@ -68,17 +66,12 @@ class Prediction:
         return " ".join(sentences)
 
     def report(self) -> Report:
-        """The report, drawn afresh. Its `write(folder)` saves it."""
-        files = Section("Files", [Link(name, name) for name in map(_file_name, self.tables)])
-        closing = [Section("Checks", [Checks(self.check_results)]), files]
+        closing = self._closing(map(_file_name, self.tables))
         return Report(
             "Predicted firing" if self.findings.recording.simulated else "Recorded firing",
             f"{self.conclusion} Checks: {tally(self.check_results)}.",
             [*sections(self.findings, self.picked), *closing],
         )
-
-    def _repr_html_(self) -> str:
-        return self.report()._repr_html_()
 
 
 def predict(

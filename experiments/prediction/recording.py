@@ -7,15 +7,13 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from experiments.activity import Floats
 from experiments.errors import InputError, unknown
+from experiments.reading.trial_table import SESSION
 
 Kind = Literal["value", "error"]
 KINDS: tuple[Kind, ...] = ("value", "error")
-SESSION = ["animal", "session"]
-UNIT = [*SESSION, "unit"]
 OR = " or "
 """Joins the names of variables that a recording cannot tell apart."""
 
@@ -105,12 +103,3 @@ class Recording:
 def listed(names: Sequence[object]) -> list[str]:
     """A bare string is one name, not a sequence of letters."""
     return [names] if isinstance(names, str) else [str(name) for name in names]
-
-
-def split_by(labels: NDArray[np.integer], times_s: Floats) -> Iterator[tuple[int, Floats]]:
-    """The times of each label, in the order given."""
-    # Numpy sorts integers of up to 16 bits in linear time.
-    order = np.argsort(labels.astype(np.min_scalar_type(labels.max(initial=0))), kind="stable")
-    counts = np.bincount(labels)
-    pieces = np.split(times_s[order], counts.cumsum()[:-1])
-    return ((label, piece) for label, piece in enumerate(pieces) if len(piece))

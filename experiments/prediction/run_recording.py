@@ -1,25 +1,21 @@
 """A run as a recording. Its variables are those of the reference that judged it."""
 
-from collections import defaultdict
-from collections.abc import Hashable
-from functools import lru_cache, partial
-from typing import cast
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
-import pyarrow.parquet as pq
 from scipy.special import logit
 
-from experiments.activity import Floats
 from experiments.errors import InputError
 from experiments.prediction.offers import OFFER_EVENTS, offer_events, offer_scheme
-from experiments.prediction.recording import SESSION, Recording, Scheme, View, split_by
-from experiments.run_folder import Run, reading
+from experiments.prediction.recording import Recording, Scheme, View
+from experiments.reading.trial_table import SESSION
+from experiments.run_folder import Run
+from experiments.trains import trains_of
 from rl_reference.tasks.protocol import STEP_S
 
 _OFFER_COLUMNS = {"left", "right", "choice", "rewarded", "first_cue_s", "choice_s", "outcome_s"}
 _ROUNDING_S = 1e-3
-_BATCH_SPIKES = 1_000_000
 _DROPS = ("first_drop", "second_drop", "delayed_drop")
 _ODOR = Scheme(
     value_events=("odor", "well", *_DROPS[:2]),
@@ -52,7 +48,7 @@ def run_recording(run: Run) -> Recording:
         reactions = pd.DataFrame()
         notes = ("This circuit lived through another's choices, so it has no reaction times.",)
     units = trials[SESSION].drop_duplicates().merge(run.units[["animal", "unit", "population"]])
-    trains = lru_cache(1)(partial(_trains, run))
+    trains = lru_cache(1)(lambda _animal, session: trains_of(run, session))
     source = f"the run in {run.folder.resolve().name}"
     return Recording(
         source, scheme, trials, events, units, trains, richness, reactions, True, notes
@@ -144,13 +140,3 @@ def _any_scheme(events: pd.DataFrame, epochs: pd.DataFrame) -> Scheme:
         *(View(event, ("option", "amount")) for event in errors[:1]),
     )
     return Scheme(values, errors, views)
-
-
-def _trains(run: Run, _animal: Hashable, session: Hashable) -> dict[Hashable, Floats]:
-    """Read in batches, so that nothing is held but the times."""
-    pieces = defaultdict(list)
-    with reading(run.folder / "spikes" / f"session-{cast(int, session):06}.parquet") as path:
-        for batch in pq.ParquetFile(path).iter_batches(_BATCH_SPIKES, columns=["unit", "time_s"]):
-            for unit, piece in split_by(*(column.to_numpy() for column in batch.columns)):
-                pieces[unit].append(piece)
-    return {unit: np.concatenate(own) for unit, own in pieces.items()}

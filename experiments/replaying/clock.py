@@ -7,11 +7,11 @@ import pandas as pd
 
 from experiments.activity import Floats
 from experiments.errors import InputError
+from rl_reference.readout import REACTION_S
 from rl_reference.tasks.nutrient import NutrientDesign
 from rl_reference.tasks.protocol import STEP_S
 from rl_reference.tasks.replay import Moments
 from rl_reference.tasks.rig import TRIAL_END_S
-from rl_reference.td.agent import REACTION_S
 
 EVENTS = list(Moments._fields[:-1])
 LONGEST_WAIT_S = 120.0

@@ -8,13 +8,13 @@ import pandas as pd
 from experiments.configuration import Configuration
 from experiments.errors import InputError
 from experiments.plan import Plan, Session
-from experiments.replaying.fits import Fits
+from experiments.reading.fits import Fitted
 
 
 class SessionParameters:
     """A fit wins over the preset and the file, and the `typed` keys win over the fit."""
 
-    def __init__(self, base: Plan, fits: Fits | None, typed: Mapping[str, object]) -> None:
+    def __init__(self, base: Plan, fits: Fitted | None, typed: Mapping[str, object]) -> None:
         self._base, self._fits, self._typed = base, fits, typed
         self._keys = {"alpha": "learning.alpha", "beta": "learning.beta"}
         self._keys |= {f"v_{nutrient}": f"values.{nutrient}" for nutrient in base.layout.nutrients}
@@ -49,7 +49,7 @@ class SessionParameters:
             self._made[repr(fitted)] = plan.configuration
         return self._made[repr(fitted)]
 
-    def _settings(self, fits: Fits, fitted: Mapping[str, float]) -> dict[str, object]:
+    def _settings(self, fits: Fitted, fitted: Mapping[str, float]) -> dict[str, object]:
         # A model without nutrient values holds all options to be worth the same.
         settings: dict[str, object] = {f"values.{n}": 1.0 for n in self._base.layout.nutrients}
         settings |= {key: fitted[name] for name, key in self._keys.items() if name in fitted}
@@ -62,7 +62,7 @@ class SessionParameters:
         return {key: value for key, value in settings.items() if key not in self._typed}
 
     def _cautions(
-        self, fits: Fits, fitted: Mapping[str, float], others: Mapping[str, float]
+        self, fits: Fitted, fitted: Mapping[str, float], others: Mapping[str, float]
     ) -> Iterator[str]:
         nutrients = self._base.layout.nutrients
         for name in (name for name, value in others.items() if value != 0):

@@ -1,36 +1,27 @@
-"""`replay`: a plan whose sessions are those of a trial table, and the run of it."""
+"""`replay`: a run through the trials of a table."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from hashlib import sha256
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Unpack, cast
+from typing import Unpack
 
-import numpy as np
 import pandas as pd
 
-from experiments.behaviour.trial_table import (
-    PROBABILITIES,
-    SESSION,
-    TIMES,
-    Source,
-    TrialTable,
-    read_trials,
-)
 from experiments.configuration import MOST_TRIALS
 from experiments.errors import InputError
-from experiments.plan import Options, Plan, Replayed, Session, plan_run
-from experiments.replaying.clock import hurried, session_moments
-from experiments.replaying.definition import REPLAY
-from experiments.replaying.fits import read_fits
-from experiments.replaying.parameters import SessionParameters, named_parameters, overall
+from experiments.plan import Options, plan_run
+from experiments.reading.fits import read_fits
+from experiments.reading.trial_table import (
+    TIMES,
+    Source,
+    read_trials,
+)
+from experiments.replaying.table_plan import table_plan
 from experiments.run_folder import Run
 from experiments.runner import run
 from experiments.traces import check_traces
 from rl_reference.tasks.nutrient import NutrientDesign
-from rl_reference.tasks.replay import LONGEST_PAUSE_S, Moments, RecordedTrial, ReplayTask
 
-MOST_OPTIONS = 64
 _FROM_THE_TABLE = ("animals", "sessions", "trials")
 
 
@@ -73,12 +64,13 @@ def replay(
     design = base.configuration.task
     if not isinstance(design, NutrientDesign):
         raise InputError(f"replay is of two-offer trials, as in nutrient; got {experiment}")
-    table = read_trials(source, columns, sheet=sheet, liquids=design.liquids, aliases=aliases)
-    if animal is not None:
-        table = table.of_animal(animal)
+    table = read_trials(
+        source, columns, sheet=sheet, aliases=aliases, animal=animal, experiment=design
+    )
     if not times:
         table = replace(table, trials=table.trials.drop(columns=list(TIMES), errors="ignore"))
-    plan = _replay_plan(_with_options(base, table), table, fits, model, typed)
+    fitted = None if fits is None else read_fits(fits, model, table)
+    plan = table_plan(base, table, fitted, typed)
     check_traces(plan.configuration, plan.layout)
     return run(
         plan,
@@ -89,125 +81,3 @@ def replay(
         report=report,
         progress=progress,
     )
-
-
-@dataclass(frozen=True)
-class _ReplayPlan(Plan):
-    """Sessions that differ in their trials, and perhaps in their parameters."""
-
-    own: Mapping[Session, Plan] = field(default_factory=dict)
-
-    def sequences(self) -> list[tuple[Session, ...]]:
-        return [(session,) for session in self.own]
-
-    def of(self, sessions: Sequence[Session]) -> Plan:
-        return self.own[sessions[0]]
-
-    def task(self, session: Session) -> ReplayTask:
-        return cast(ReplayTask, self.own[session].task(session))
-
-
-@dataclass(frozen=True, eq=False)
-class _Recording:
-    """Makes a session's task, and only in the process that runs it."""
-
-    trials: pd.DataFrame
-    moments: pd.DataFrame
-
-    def __call__(self, design: NutrientDesign, *_: object) -> ReplayTask:
-        rows = self.trials.astype(object).where(self.trials.notna(), None).to_dict("records")
-        recorded = []
-        for row, moments in zip(rows, self.moments.to_numpy().tolist(), strict=True):
-            columns = {name: row.get(name) for name in ("block", *PROBABILITIES, "hurried")}
-            columns |= {f"source_{name}": row[name] for name in (*SESSION, "trial")}
-            if row.get("start_s") is not None:
-                columns["start_s"] = row["start_s"]
-            offers = (row["left"], row["right"]), bool(row.get("left_first", True))
-            outcome = row["choice"], bool(row["rewarded"])
-            recorded.append(RecordedTrial(*offers, *outcome, Moments(*moments), columns))
-        return ReplayTask(design, recorded)
-
-
-def _with_options(base: Plan, table: TrialTable) -> Plan:
-    """`base` with the table's liquids. Options of unknown make-up all pay sugar alone."""
-    liquids = {name: dict(held) for name, held in table.liquids.items()}
-    if not table.choices.nutrients:
-        if len(table.options) > MOST_OPTIONS:
-            raise InputError(
-                f"{table.source} has {len(table.options)} options, and the most is {MOST_OPTIONS}. "
-                "Values start afresh in each session, so reuse the same names in each."
-            )
-        liquids = {name: {"sugar": 1.0} for name in table.options}
-    if liquids == cast(NutrientDesign, base.configuration.task).liquids:
-        return base
-    nutrients = next(iter(liquids.values()))
-    values = {n: v for n, v in base.configuration.values.items() if n in nutrients}
-    blocks = [dict.fromkeys(liquids, 0.5)]
-    return base.changed({"task.liquids": liquids, "task.blocks": blocks, "values": values})
-
-
-def _replay_plan(
-    base: Plan,
-    table: TrialTable,
-    fits: str | Path | pd.DataFrame | None,
-    model: str | None,
-    typed: Mapping[str, object],
-) -> Plan:
-    design, nutrients = cast(NutrientDesign, base.configuration.task), table.choices.nutrients
-    usual = "npe" if nutrients else "basic"
-    fitted = None if fits is None else read_fits(fits, model, usual, nutrients)
-    configured = SessionParameters(base, fitted, typed)
-    own: dict[Session, Plan] = {}
-    described: list[dict[str, Any]] = []
-    all_moments = []
-    for animal, (name, rows) in enumerate(table.trials.groupby("animal", sort=False), 1):
-        for place, (label, trials) in enumerate(rows.groupby("session", sort=False), 1):
-            if len(trials) > MOST_TRIALS:
-                raise InputError(f"{table.source}: session {label} has over {MOST_TRIALS} trials")
-            try:
-                moments = session_moments(trials, design)
-            except InputError as error:
-                raise InputError(f"{table.source}: {error}") from error
-            shorts = [short for short, _ in hurried(moments, trials["choice"].notna())]
-            recording = _Recording(trials.assign(hurried=np.any(shorts, axis=0) * 1), moments)
-            # A session without a choice has no fit, and nothing to learn from.
-            chose = trials["choice"].notna().any()
-            settings = configured.of(name, label) if chose else base.configuration
-            settings = settings.model_copy(update={"trials": len(trials)})
-            session = Session(animal, place, len(own) + 1)
-            own[session] = Plan(replace(REPLAY, task=recording), settings)
-            labels = {"source_animal": str(name), "source_session": str(label)}
-            where = {"animal": animal, "session": len(own), **labels, "trials": len(trials)}
-            described.append(where | named_parameters(settings))
-            all_moments.append(moments)
-    timing = _timing_notes(pd.concat(all_moments), table.trials["choice"].notna())
-    notes = *table.notes, *_assumptions(table), *configured.notes, *timing
-    digest = sha256(f"{table.trials.to_csv()}{described}".encode()).hexdigest()
-    replayed = Replayed(table.source, digest, tuple(described), tuple(dict.fromkeys(notes)))
-    return _ReplayPlan(REPLAY, overall(own), replayed, own)
-
-
-def _assumptions(table: TrialTable) -> Iterator[str]:
-    if not table.choices.nutrients:
-        yield (
-            "The options' nutrients are unknown, so each is taken to pay the same reward, which "
-            "the circuit learns in its sugar channel alone."
-        )
-    if "left_first" not in table.trials:
-        yield "There is no left_first column, so the left offer is shown first."
-    absent = [name for name in TIMES[1:] if name not in table.trials]
-    if not table.trials.columns.isin(TIMES).any():
-        yield "No event times were read, so spike times are not on a recording's clock."
-    elif absent:
-        yield f"The table has no {', '.join(absent)}: these are placed by the design's timing."
-
-
-def _timing_notes(moments: pd.DataFrame, made: pd.Series) -> Iterator[str]:
-    for short, meaning in hurried(moments, made):
-        if short.any():
-            yield (
-                f"{short.sum():,} of {len(short):,} trials have {meaning}. trials.csv marks them "
-                "as hurried, and --no-times avoids it."
-            )
-    if (moments["next_s"] - moments["outcome_s"] > LONGEST_PAUSE_S).any():
-        yield f"Only the last {LONGEST_PAUSE_S} s of a longer pause between trials has spikes."

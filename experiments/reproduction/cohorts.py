@@ -51,7 +51,7 @@ def simulate_cohorts(folder: Path, size: Size, **shared: Any) -> Cohorts:
 
     def nutrient(name: str, settings: dict[str, Any], **options: Any) -> Run:
         settings = settings | {"task.block_trials": size.block_trials}
-        own = {"record": 0, "sessions": size.firing_sessions} | options
+        own: dict[str, Any] = {"record": 0, "sessions": size.firing_sessions} | options
         return run(
             out=folder / name, trials=4 * size.block_trials, settings=settings, **own, **shared
         )

@@ -6,7 +6,8 @@ from experiments.lesion.comparison import Comparison
 from experiments.lesion.statistics import Estimate
 from experiments.odor.checks import FEWEST_ANIMALS
 from experiments.odor.findings import FINDINGS
-from experiments.reproduction.scorecard import LEVELS, NOT_JUDGED, NOT_MODELLED, Entry, Result
+from experiments.reproduction.scorecard import LEVELS, Entry, Result
+from experiments.wording import NOT_JUDGED, NOT_MODELLED
 
 _SUPPLEMENTARY_FROM = 7
 _DECISIVE = (1, 2, 4, 5, 6)

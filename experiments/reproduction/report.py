@@ -10,8 +10,9 @@ from experiments.behaviour.analysis_report import SECTIONS, panel_part
 from experiments.report import Plot, Report, Section, Table
 from experiments.reproduction import figures
 from experiments.reproduction.cohorts import SATED_HUNGER
-from experiments.reproduction.scorecard import as_shown, tally
-from experiments.run_report import circuit_section, counted
+from experiments.reproduction.scorecard import as_shown
+from experiments.run_report import circuit_section
+from experiments.wording import counted, tallied
 
 if TYPE_CHECKING:
     from experiments.reproduction.reproducer import Reproduction
@@ -36,12 +37,14 @@ _READING = (
 def reproduction_report(found: Reproduction) -> Report:
     size, card = found.size, found.scorecard
     summary = (
-        f"Of {len(card)} claims: {tally(card)}. All of this is simulated, with seed {found.seed}: "
-        f"{counted(size.sessions, 'session')} for each monkey, and {counted(size.rats, 'rat')} in "
-        "each group. The presets are assumed. No monkey or rat data from these papers was fitted."
+        f"Of {len(card)} claims: {tallied(card['verdict'])}. All of this is simulated, with seed "
+        f"{found.seed}: {counted(size.sessions, 'session')} for each monkey, and "
+        f"{counted(size.rats, 'rat')} in each group. The presets are assumed. No monkey or rat "
+        "data from these papers was fitted."
     )
     tables = [
-        Table(as_shown(own), f"{paper}: {tally(own)}.") for paper, own in card.groupby("paper")
+        Table(as_shown(own), f"{paper}: {tallied(own['verdict'])}.")
+        for paper, own in card.groupby("paper")
     ]
     sections = [
         Section("Scorecard", [_READING, *tables]),

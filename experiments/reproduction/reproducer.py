@@ -22,6 +22,7 @@ from experiments.reproduction.monkeys import monkey_entries
 from experiments.reproduction.rats import rat_entries
 from experiments.reproduction.report import reproduction_report
 from experiments.reproduction.scorecard import scorecard
+from experiments.results import Reported
 from experiments.runner import claim_folder, workers_for
 from experiments.tables import write_csv
 
@@ -29,7 +30,7 @@ _RECORD = "reproduction.json"
 
 
 @dataclass(frozen=True)
-class Reproduction:
+class Reproduction(Reported):
     """The result of `reproduce`. In a notebook it shows its report."""
 
     folder: Path
@@ -51,11 +52,7 @@ class Reproduction:
         )
 
     def report(self) -> Report:
-        """The report, drawn afresh. Its `write(folder)` saves it."""
         return reproduction_report(self)
-
-    def _repr_html_(self) -> str:
-        return self.report()._repr_html_()
 
 
 def reproduce(

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from experiments.wording import MISSED, NOT_JUDGED, NOT_MODELLED, REPRODUCED
+
 LEVELS = ("reference", "circuit")
-REPRODUCED, MISSED, NOT_MODELLED, NOT_JUDGED = "reproduced", "missed", "not modelled", "not judged"
 
 
 class Result(NamedTuple):
@@ -52,12 +53,6 @@ def scorecard(entries: dict[str, Iterable[Entry]]) -> pd.DataFrame:
 def _verdict(verdicts: set[str]) -> str:
     """A claim that one level meets and the other misses was met by luck, so it counts as missed."""
     return next(each for each in (MISSED, NOT_JUDGED, REPRODUCED, NOT_MODELLED) if each in verdicts)
-
-
-def tally(card: pd.DataFrame) -> str:
-    counts = card["verdict"].value_counts()
-    verdicts = (REPRODUCED, MISSED, NOT_MODELLED, NOT_JUDGED)
-    return ", ".join(f"{counts[verdict]} {verdict}" for verdict in verdicts if verdict in counts)
 
 
 def as_shown(card: pd.DataFrame) -> pd.DataFrame:

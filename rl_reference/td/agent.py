@@ -6,16 +6,13 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from rl_reference.readout import Readout
+from rl_reference.readout import REACTION_S, Readout
 from rl_reference.tasks.animal import Animal
 from rl_reference.tasks.protocol import Decision, Layout, Scene
 from rl_reference.td.critic import Critic, Floats, learning_rate, population_errors
 from rl_reference.td.states import Activity, state_space
 
 Learner = Literal["actor-critic", "sarsa", "q-learning"]
-
-REACTION_S = 0.3
-"""Assumed: about what the circuit takes. Nothing that is learned depends on it."""
 
 
 class TDAgent:

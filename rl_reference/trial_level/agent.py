@@ -4,14 +4,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from rl_reference.readout import Readout
+from rl_reference.readout import REACTION_S, Readout
 from rl_reference.tasks.animal import Animal
 from rl_reference.tasks.protocol import Decision, Drop, Layout, Scene
 from rl_reference.trial_level import rule
 from rl_reference.trial_level.models import Model
-
-DECISION_S = 0.3
-"""How long every choice takes. Assumed: these models have no reaction time."""
 
 
 def animal_parameters(model: Model, nutrients: Sequence[str], animal: Animal) -> dict[str, float]:
@@ -19,7 +16,7 @@ def animal_parameters(model: Model, nutrients: Sequence[str], animal: Animal) ->
     traits = dict.fromkeys(("alpha", "alpha_rewarded", "alpha_unrewarded"), animal.learning.alpha)
     traits["beta"] = animal.learning.beta
     traits |= {f"v_{nutrient}": value for nutrient, value in animal.values.items()}
-    return {p.name: traits[p.name] for p in model.parameters(nutrients) if p.name in traits}
+    return {name: traits[name] for name in model.names(nutrients) if name in traits}
 
 
 class TrialLevelAgent:
@@ -69,7 +66,7 @@ class TrialLevelAgent:
     def decide(self, scene: Scene, limit_s: float) -> Decision:
         self.experience(scene, limit_s)
         pick = self._rng.choice(len(scene.targets), p=list(self.readout.probabilities.values()))
-        return Decision(scene.targets[pick], min(DECISION_S, limit_s))
+        return Decision(scene.targets[pick], min(REACTION_S, limit_s))
 
     def _read_out(self) -> rule.Floats:
         gains = 1 + (self._hunger - 1) * self._richness

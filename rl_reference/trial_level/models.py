@@ -115,6 +115,10 @@ class Model:
         ]
         return tuple(parameter for free, parameter in candidates if free)
 
+    def names(self, nutrients: Sequence[str]) -> list[str]:
+        """Those of `parameters`."""
+        return [parameter.name for parameter in self.parameters(nutrients)]
+
     def vector(self, nutrients: Sequence[str], parameters: Mapping[str, float]) -> Floats:
         """The rule's parameter vector. `parameters` may hold `initial_value`; the rest default."""
         vector = np.zeros(rule.NUTRIENTS + rule.EACH_NUTRIENT * len(nutrients))

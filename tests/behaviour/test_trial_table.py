@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from experiments.behaviour.trial_table import read_trials
 from experiments.errors import InputError
+from experiments.reading.trial_table import read_trials
 
 CLEAN = """session,trial,left,right,choice,rewarded,choice_s
 1,1,LFLS,HFHS,HFHS,1,2.5

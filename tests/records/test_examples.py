@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import experiments
+from experiments import cli
 from experiments.keys import read_toml
 
 
@@ -137,3 +138,20 @@ def test_a_new_task_runs_on_both_agents_with_checks_and_a_report(examples, tmp_p
     assert len(experiments.export(runs["reference"].folder)) == 1
     settings = {"circuit.plasticity": False, "trials": 60}
     assert len(failed(experiments.run(script["PATCHES"], settings=settings, report=False))) >= 3
+
+
+def test_a_table_of_ones_own_liquids_is_fitted_with_their_file(quietly, examples, tmp_path):
+    run = quietly("run", examples / "protein.toml", agent="reference", trials=100)
+    words = ["fit", str(run.folder / "trials.csv"), "--models", "npe", "--folds", "0", "--out"]
+    own = ["--experiment", str(examples / "protein.toml")]
+    assert cli.main([*words, str(tmp_path / "unknown")]) == 2
+    assert cli.main([*words, str(tmp_path / "known"), *own]) == 0
+    assert "v_protein" in (tmp_path / "known" / "fits.csv").read_text("utf-8")
+
+
+def test_a_fat_substitute_is_fitted_as_the_fat_that_it_feels_like(quietly, examples):
+    run = quietly("run", examples / "fat-substitute.toml", agent="reference", trials=5)
+    design = run.configuration.task
+    (substitute,) = design.textures
+    assert design.liquids[substitute]["fat"] == 0
+    assert experiments.read_trials(run.folder).liquids[substitute]["fat"] == pytest.approx(1)

@@ -88,11 +88,20 @@ def test_each_session_learns_with_its_own_fit(quietly, choices):
 def test_the_reference_replays_what_fit_fitted(quietly, choices, tmp_path, model, pool):
     table = choices.assign(session=np.repeat([1, 2], [120, 80]))
     quick = {"folds": 0, "intervals": False, "report": False}
+    quick["settings"] = {"small_amount": 0.3 * pool}
     fitted = experiments.fit(table, model, pool=pool, out=tmp_path / "fit", **quick)
     run = quietly("replay", table, fits=fitted.folder / "fits.csv", agent="reference")
     p_left = run.trials["reference_p_left"]
     nll = -np.log(p_left.where(run.trials["choice"] == run.trials["left"], 1 - p_left)).sum()
     assert nll == pytest.approx(fitted.table["nll"].sum(), abs=1e-4)
+
+
+def test_a_replayed_run_keeps_the_worth_of_its_small_amount(quietly):
+    first = quietly("run", agent="reference", trials=40, settings={"task.small_amount": 0.4})
+    again = quietly("replay", first.folder, agent="reference")
+    other = quietly("replay", first.folder, agent="reference", settings={"task.small_amount": 0})
+    assert again.trials["sugar_error"].to_numpy() == pytest.approx(first.trials["sugar_error"])
+    assert other.trials["sugar_error"].to_numpy() != pytest.approx(first.trials["sugar_error"])
 
 
 def test_options_of_any_name_are_learned_as_by_the_basic_model(quietly, choices):
@@ -139,6 +148,7 @@ def test_the_command_maps_headers_and_resumes_only_the_same_table(choices, tmp_p
         (None, {"fits": fits_of((9, "npe", 0.2, 5, 1, 2))}, "no npe fit for animal 1, session 1"),
         (None, {"fits": fits_of((1, "npe", 2, 5, 1, 2))}, "session 1: learning.alpha"),
         (None, {"fits": fits_of((1, "npe", 0.2, 5, None, 2))}, "v_fat is empty"),
+        (None, {"fits": fits_of((1, "npe", 0.2, 5, 1, 2)).assign(small_amount=2)}, "under 1"),
         (None, {"fits": fits_of(*[(1, "npe", 0.2, 5, 1, 2)] * 2)}, "a second time"),
         (None, {"fits": fits_of((1, "npe", 0.2, 5, 1, 2)), "model": "basic"}, "Pick one of npe"),
     ],

@@ -9,11 +9,13 @@ from typing import Self, TypeAlias
 import numpy as np
 import pandas as pd
 
-from experiments.behaviour import cells as parse
-from experiments.behaviour.sheet import read_cells, tidy
 from experiments.errors import InputError, unknown
+from experiments.plan import plan_run
+from experiments.reading import cells as parse
+from experiments.reading.sheet import read_cells, tidy
 from experiments.run_folder import load_run
-from rl_reference.tasks.nutrient import LIQUIDS
+from experiments.wording import counted
+from rl_reference.tasks.nutrient import LIQUIDS, NutrientDesign
 from rl_reference.trial_level.choices import Choices, Liquids
 
 REQUIRED = ("left", "right", "choice", "rewarded")
@@ -72,7 +74,7 @@ class TrialTable:
             "animal": self.trials["animal"].nunique(),
             "option": len(self.choices.options),
         }
-        listed = ", ".join(f"{n:,} {thing}{'s' * (n != 1)}" for thing, n in counts.items())
+        listed = ", ".join(counted(n, thing) for thing, n in counts.items())
         missed = int((~self.choices.made).sum())
         return f"{self.source}: {listed}" + (f"; {missed:,} without a choice." if missed else ".")
 
@@ -85,22 +87,48 @@ def read_trials(
     columns: Mapping[str, str] | None = None,
     *,
     sheet: str | None = None,
-    liquids: Liquids = LIQUIDS,
     aliases: Mapping[str, str] | None = None,
+    animal: int | str | None = None,
+    experiment: str | Path | NutrientDesign = "nutrient",
 ) -> TrialTable:
     """Read and check a CSV, TSV or xlsx file, a data frame or a run folder.
 
     `columns` gives the source's own header for any of `COLUMNS`; an empty one ignores that column.
-    `aliases` gives the liquid that each of the source's own option names stands for.
+    `aliases` gives the liquid that each of the source's own option names stands for, and `animal`
+    picks one. `experiment` may be a TOML file or a design with your own liquids; a run has its own.
     """
-    if isinstance(source, TrialTable):
-        return source
+    if not isinstance(source, TrialTable):
+        source = _read(source, columns, sheet, aliases, _design_of(experiment))
+    return source if animal is None else source.of_animal(animal)
+
+
+def tasted_liquids(design: NutrientDesign) -> Liquids:
+    """What the animal values. It differs from what a liquid holds only with a texture."""
+    return {name: dict(drop.richness) for name, drop in design.drops.items()}
+
+
+def _design_of(experiment: str | Path | NutrientDesign) -> NutrientDesign:
+    if isinstance(experiment, NutrientDesign):
+        return experiment
+    design = plan_run(experiment).configuration.task
+    if not isinstance(design, NutrientDesign):
+        raise InputError(f"a trial table is of two-offer trials, as in nutrient; got {experiment}")
+    return design
+
+
+def _read(
+    source: str | Path | pd.DataFrame,
+    columns: Mapping[str, str] | None,
+    sheet: str | None,
+    aliases: Mapping[str, str] | None,
+    design: NutrientDesign,
+) -> TrialTable:
     origin = source if isinstance(source, pd.DataFrame) else Path(source).expanduser()
     if isinstance(origin, Path) and origin.is_dir():
         if columns or sheet or aliases:
             raise InputError("--column, --sheet and --liquid are for tables, not for a run folder")
         return _from_run(origin)
-    headers = _headers(columns or {})
+    headers, liquids = _headers(columns or {}), tasted_liquids(design)
     known = {name.casefold(): name for name in liquids}
     for liquid in (aliases or {}).values():
         if liquid.casefold() not in known:
@@ -112,7 +140,7 @@ def read_trials(
         trials = _parsed(read_cells(origin, headers, REQUIRED, sheet), liquids, aliases, notes)
     except InputError as error:
         raise InputError(f"{origin if isinstance(origin, Path) else name}: {error}") from error
-    return TrialTable(trials, name, liquids, notes=tuple(notes))
+    return TrialTable(trials, name, liquids, design.small_amount, tuple(notes))
 
 
 def _from_run(folder: Path) -> TrialTable:
@@ -124,12 +152,13 @@ def _from_run(folder: Path) -> TrialTable:
         )
     if run.trials["choice"].isna().all():
         raise InputError(f"{folder}: no trial has a choice")
-    design = run.configuration.task
+    own = run.configuration.task
+    design = own if isinstance(own, NutrientDesign) else NutrientDesign()
     return TrialTable(
         run.trials.filter(COLUMNS).dropna(axis=1, how="all").rename(lambda row: row + 2),
         folder.resolve().name,
-        getattr(design, "liquids", LIQUIDS),
-        getattr(design, "small_amount", 0.0),
+        tasted_liquids(design),
+        design.small_amount,
         preset=run.configuration.preset if run.record.replay is None else None,
     )
 

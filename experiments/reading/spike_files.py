@@ -10,12 +10,15 @@ import pyarrow as pa
 from pyarrow.dataset import dataset
 
 from experiments.activity import Floats
-from experiments.behaviour import cells as parse
-from experiments.behaviour.sheet import read_cells, tidy
 from experiments.errors import InputError, unknown
-from experiments.exporting.contents import require
-from experiments.prediction.recording import UNIT, split_by
+from experiments.extras import require
+from experiments.reading import cells as parse
+from experiments.reading.sheet import read_cells, tidy
+from experiments.reading.trial_table import SESSION
+from experiments.trains import split_by
 
+UNIT = [*SESSION, "unit"]
+"""The columns that together name a unit."""
 REQUIRED = ("unit", "time_s")
 COLUMNS = (*UNIT, "population", "time_s")
 MOST_UNITS = 100_000

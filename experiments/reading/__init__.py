@@ -1,0 +1,1 @@
+"""Reads what users bring: trial tables, fits and spikes."""
