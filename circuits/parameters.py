@@ -20,7 +20,7 @@ class EngineParameters(Settings):
         0.001, "time step", "assumed: a fifth of the fastest synapse", ge=1e-5, le=0.001
     )
     backend: Literal["fused", "brian2"] = setting(
-        "fused", "the Numba engine, or stock Brian2", "assumed: the faster"
+        "fused", "the compiled engine, or stock Brian2", "assumed: the faster"
     )
     precision: Literal["float32", "float64"] = setting(
         "float32", "float type of the state", "assumed: rounding is far below the noise"
