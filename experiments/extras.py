@@ -4,12 +4,10 @@ from importlib.util import find_spec
 
 from experiments.errors import InputError
 
-_EXTRAS = {"pynwb": "nwb", "pynapple": "nwb", "neo": "nwb", "distributed": "cluster"}
 
-
-def require(package: str) -> None:
+def require(package: str, install: str | None = None) -> None:
+    """`install` is what pip is to be asked for, if that is not the package's own name."""
     if find_spec(package) is None:
         raise InputError(
-            f"this needs {package}, which is not installed. In the nutrispike folder, run: "
-            f'pip install ".[{_EXTRAS[package]}]"'
+            f"this needs {package}, which is not installed. Run: pip install {install or package}"
         )

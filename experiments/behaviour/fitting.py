@@ -70,17 +70,20 @@ def fit(
     """
     for option, value, least, most in (
         ("starts", starts, 1, 1000),
-        ("folds", folds or 2, 2, 1000),
         ("recover", recovery, 0, 10_000),
         ("seed", seed, 0, 2**63),
         ("jobs", 1 if jobs is None else jobs, 1, 1024),
     ):
         if not least <= value <= most:
             raise InputError(f"--{option} must be from {least} to {most}; got {value}")
+    if folds and not 2 <= folds <= 1000:
+        raise InputError(f"--folds must be from 2 to 1000, or 0 for none; got {folds}")
     if truth and not recovery:
         raise InputError("--truth sets what --recover simulates, so it needs --recover N")
     asked = request(read_trials(source), models, settings, side_bias)
     true = asked.checked(truth or {}, "--truth")
+    if recovery and set(asked.parameters(asked.models)) <= set(asked.fixed):
+        raise InputError("--recover has nothing to recover, since --set fixes every parameter")
     folder = new_folder(out, "fit")
     notes = list(asked.trials.notes)
     if empty := len(asked.trials.choices.sessions()) - len(units(asked, pool=False)):

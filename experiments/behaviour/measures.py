@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from experiments.behaviour.offers import need
 from experiments.behaviour.values import WINNER
 from experiments.reading.trial_table import SESSION
 from rl_reference.trial_level.models import PAPER_MODELS, Model
@@ -27,7 +28,9 @@ def follows_reversals(curves: pd.DataFrame) -> Measured:
     rise = curves[curves["change"] == "rise"]
     before, after = rise[rise["trials_since"] < 0], rise[rise["trials_since"] > 0]
     gains = after.groupby("option")["chosen"].mean() - before.groupby("option")["chosen"].mean()
-    return gains.mean(), f"choice rises by {gains.mean():.2f}", gains.mean() > _noise(rise["sem"])
+    gain, noise = gains.mean(), _noise(rise["sem"])
+    need(not np.isnan(noise), "two rises of one option's probability")
+    return gain, f"choice rises by {gain:.2f}", gain > noise
 
 
 def prefers_sugar(preferences: pd.DataFrame) -> Measured:
@@ -91,6 +94,7 @@ def repeats_rewarded(repeats: pd.DataFrame) -> Measured:
 def decays(history: str) -> Callable[[pd.DataFrame], Measured]:
     def measure(regression: pd.DataFrame) -> Measured:
         lags = regression[regression["history"] == history].set_index("lag")
+        need(len(lags) >= 6, "6 lags, to set the first three against the last three")
         recent, remote = lags["weight"].iloc[:3].mean(), lags["weight"].iloc[-3:].mean()
         holds = recent > abs(remote) and lags.at[1, "weight"] > 0 and lags.at[1, "p"] < LEVEL
         return (

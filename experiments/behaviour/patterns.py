@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from experiments.behaviour import measures
+from experiments.behaviour.offers import Unsupported
 from experiments.behaviour.values import WINNER
 from experiments.reading.trial_table import SESSION
 from experiments.wording import MISSED, NOT_JUDGED, REPRODUCED
@@ -236,6 +237,8 @@ def _judged(pattern: Pattern, tables: Mapping[str, pd.DataFrame]) -> tuple[float
         return np.nan, f"needs {FEWEST_SESSIONS} sessions", NOT_JUDGED
     try:
         value, measured, holds = pattern.measure(tables[pattern.table])
+    except Unsupported as reason:
+        return np.nan, str(reason), NOT_JUDGED
     except KeyError:
         value = np.nan
     if np.isnan(value):

@@ -18,7 +18,8 @@ def command(
     experiment
         nutrient, odor or a TOML file.
     intervention
-        A TOML file of [[interventions]], to compare in place of a lesion.
+        A TOML file of [[interventions]], to compare with their absence. With --lesion as well,
+        both groups have the lesion.
     """
     from experiments.lesion.comparison import compare
 

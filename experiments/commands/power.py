@@ -1,24 +1,36 @@
 """`nutrispike power`."""
 
-from experiments.commands.arguments import listed
+from dataclasses import dataclass
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from experiments.commands.arguments import Repeated, listed
 from experiments.commands.options import RunOptions
 from experiments.commands.verdicts import print_verdicts
 from experiments.errors import InputError
+
+
+@Parameter(name="*", negative=())
+@dataclass(frozen=True, kw_only=True)
+class PowerOptions(RunOptions):
+    sessions: Annotated[int | None, Parameter(help="Sessions of each circuit. Default: 4.")] = None
+    record: Annotated[
+        str | None, Parameter(help="Units recorded from each population, or all. Default: 150.")
+    ] = None
 
 
 def command(
     experiment: str,
     /,
     *,
-    neuron_counts: str = "",
-    trial_counts: str = "",
+    neuron_counts: Repeated = (),
+    trial_counts: Repeated = (),
     responding: float = 0.5,
     draws: int = 1000,
-    options: RunOptions | None = None,
+    options: PowerOptions | None = None,
 ) -> None:
     """Find how many neurons and trials tell nutrient errors from one scalar error.
-
-    By default it simulates 4 sessions of each circuit, and records 150 units a population.
 
     Example: nutrispike power nutrient --preset ya --neuron-counts 10,20,40
 
@@ -43,14 +55,15 @@ def command(
         trial_counts=_counts(trial_counts, "--trial-counts"),
         responding=responding,
         draws=draws,
-        **(options or RunOptions()).arguments(),
+        **(options or PowerOptions()).arguments(),
     )
     print(result.conclusion)
     print_verdicts(result.check_results, result.folder)
 
 
-def _counts(typed: str, option: str) -> list[int]:
+def _counts(typed: tuple[str, ...], option: str) -> list[int]:
     try:
-        return [int(count) for count in listed([typed])]
+        return [int(count) for count in listed(typed)]
     except ValueError:
-        raise InputError(f"{option} needs whole numbers, as in 50,100; got {typed!r}") from None
+        got = ",".join(typed)
+        raise InputError(f"{option} needs whole numbers, as in 50,100; got {got!r}") from None

@@ -13,7 +13,8 @@ from experiments.checks import Check, tally, write_checks
 from experiments.errors import InputError
 from experiments.keys import read_toml
 from experiments.lesion.analysis import Analysis, Pair
-from experiments.lesion.any_task import intervention_analysis, lesion_analysis
+from experiments.lesion.intervention import intervention_analysis
+from experiments.lesion.prediction import lesion_analysis
 from experiments.lesion.takahashi import takahashi_analysis
 from experiments.plan import Options, Plan, plan_run
 from experiments.registry import Experiment

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from experiments.checks import Check
 from experiments.prediction.classification import NONE
@@ -84,7 +83,8 @@ def _gains(found: Findings) -> Iterator[Check]:
 def _probability(found: Findings) -> Iterator[Check]:
     if found.gains is None or found.grouping != "population":
         return
-    values: pd.DataFrame = found.gains.query("kind == 'value' and group.str.endswith('_value')")
+    gains = found.gains
+    values = gains[(gains["kind"] == "value") & gains["group"].str.endswith("_value")]
     for population, slopes in values.groupby("group", sort=False)["slope_hz"]:
         name = f"{population} units: least slope of any liquid on reward probability (Hz)"
         few = len(found.recording.trials) < _ENOUGH_TRIALS

@@ -44,7 +44,7 @@ def read_cells(
         text = source.read_text(encoding="utf-8-sig")
         top = "\n".join(text.split("\n", _ROWS_ABOVE_HEADER)[:_ROWS_ABOVE_HEADER])
         separator = max(",;\t", key=lambda each: _header(_text_rows(top, each), wanted)[1])
-        cells = _cells(_whole_rows(text, separator), headers, required)
+        cells = _cells(_whole_rows(text, separator), headers, required, text.endswith("\n"))
     except OSError as error:
         raise InputError(f"cannot read it: {error.strerror}") from error
     except UnicodeDecodeError as error:
@@ -116,7 +116,10 @@ def _header(rows: Rows, wanted: set[str]) -> tuple[int, tuple[int, int]]:
     return place, scores[place]
 
 
-def _cells(rows: Rows, headers: Mapping[str, str], required: Sequence[str]) -> pd.DataFrame:
+def _cells(
+    rows: Rows, headers: Mapping[str, str], required: Sequence[str], ended: bool = True
+) -> pd.DataFrame:
+    """A text that has not `ended` its last line may have been cut off there."""
     below = iter(rows)
     top = list(islice(below, _ROWS_ABOVE_HEADER))
     place, (_, filled) = _header(top, {_plain(headers[name]) for name in required})
@@ -125,21 +128,29 @@ def _cells(rows: Rows, headers: Mapping[str, str], required: Sequence[str]) -> p
     header = top[place]
     columns = _columns(header, headers, required)
     last = max(columns.values())
-    kept = {}
+    kept, widths = {}, []
     for part, first in ((top[place + 1 :], place + 2), (below, len(top) + 1)):
         for number, row in enumerate(part, first):
             if not any(str(cell).strip() for cell in row):
                 continue
             if len(row) <= last or any(str(cell).strip() for cell in row[len(header) :]):
-                raise InputError(
-                    f"row {number} has {len(row)} cells and the header has {len(header)}: "
-                    f"{', '.join(map(str, row))[:80]!r}. Is it cut short, or a remark?"
-                )
+                raise _misfit(number, row, header)
             kept[number] = [row[k] for k in columns.values()]
+            widths.append(len(row))
+            final = number, row
     if not kept:
         raise InputError("it has a header and no rows below it")
+    if not ended and widths[-1] < min([len(header), *widths[:-1]]):
+        raise _misfit(*final, header)
     cells = pd.DataFrame(list(kept.values()), list(kept), list(columns), dtype=object).astype(str)
     return cells.apply(lambda column: column.map({text: tidy(text) for text in column.unique()}))
+
+
+def _misfit(number: int, row: Sequence[object], header: Sequence[object]) -> InputError:
+    return InputError(
+        f"row {number} has {len(row)} cells and the header has {len(header)}: "
+        f"{', '.join(map(str, row))[:80]!r}. Is it cut short, or a remark?"
+    )
 
 
 def _columns(
@@ -154,9 +165,10 @@ def _columns(
         if count:
             columns[name] = plain.index(_plain(written))
         elif name in required or written != name:
-            present = [tidy(cell)[:40] for cell in header if tidy(cell)]
+            taken = {"", *map(_plain, headers.values())}
+            spare = [tidy(cell)[:40] for cell in header if _plain(cell) not in taken]
             raise InputError(
-                f"it has no column {written!r}. Name its header with --column {name}=HEADER. "
-                + suggestion(written, present)
+                f"it has no column {written!r}. Name its header with --column {name}=HEADER."
+                + (f" {suggestion(written, spare)}" if spare else "")
             )
     return columns

@@ -12,6 +12,7 @@ from experiments.nutrient.measures import Coding, codings, value_windows, worths
 from experiments.reproduction.cohorts import SATED_HUNGER, Cohorts
 from experiments.reproduction.scorecard import LEVELS, Entry, Result
 from experiments.run_folder import Run
+from rl_reference.trial_level.choices import Choices, value_history
 
 _PROPOSED = "proposed, not recorded"
 _SPARED = (0.75, 1 / 0.75)
@@ -62,15 +63,30 @@ def _coding(run: Run, coding: Coding) -> Entry:
         holds = (gain - own).abs().max(skipna=False) <= GAIN_TOLERANCE and of.line()[1].min() > 0
         return Result.of("gains " + ", ".join(f"{each:.2f}" for each in gain), holds)
 
-    reference = replace(coding, windows=coding.windows.assign(rate_hz=coding.windows["reference"]))
+    # Set against itself the reference could not miss, so it is set against a blind learner.
+    windows = coding.windows
+    expected = _blind_variable(run, coding) * windows["liquid"].map(own)
+    reference = replace(
+        coding, windows=windows.assign(rate_hz=windows["reference"], reference=expected)
+    )
     if coding.kind == "dopamine":
         figure, claim = "6A", f"The {coding.channel} error scales with {coding.channel} alone"
     else:
         scale = "both nutrients" if coding.channel == "reward" else f"{coding.channel} alone"
         figure = "6B"
         claim = f"{coding.channel.capitalize()}-value cells follow probability, scaled by {scale}"
-    expected = ", ".join(f"{each:.2f}" for each in own)
-    return Entry(figure, claim, f"{_PROPOSED}; here {expected}", gains(reference), gains(coding))
+    listed = ", ".join(f"{each:.2f}" for each in own)
+    return Entry(figure, claim, f"{_PROPOSED}; here {listed}", gains(reference), gains(coding))
+
+
+def _blind_variable(run: Run, coding: Coding) -> np.ndarray:
+    """In each window, the running estimate of the liquid's reward probability, or its error."""
+    choices, windows = Choices.from_table(run.trials), coding.windows
+    estimates = value_history(choices, "basic", {"alpha": run.configuration.learning.alpha})
+    keys = ["session", "trial"]
+    rows = run.trials.set_index(keys).index.get_indexer(windows.set_index(keys).index)
+    estimate = estimates[rows, pd.Index(choices.options).get_indexer(windows["liquid"]), 0]
+    return estimate if coding.kind == "value" else choices.trials.size[rows] - estimate
 
 
 def satiety_windows(run: Run) -> pd.DataFrame:

@@ -2,12 +2,12 @@
 
 import json
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TypeVar
 
 import pandas as pd
 
@@ -23,10 +23,11 @@ from experiments.reproduction.rats import rat_entries
 from experiments.reproduction.report import reproduction_report
 from experiments.reproduction.scorecard import scorecard
 from experiments.results import Reported
-from experiments.runner import claim_folder, workers_for
+from experiments.runner import claim_folder, resumable, workers_for
 from experiments.tables import write_csv
 
 _RECORD = "reproduction.json"
+Derived = TypeVar("Derived", Analysis, Prediction)
 
 
 @dataclass(frozen=True)
@@ -85,24 +86,22 @@ def reproduce(
     cohorts = simulate_cohorts(
         folder / "runs", size, seed=seed, jobs=jobs, scheduler=scheduler, progress=progress
     )
-    with _derived(folder / "analyses") as scratch:
+    # An interrupted try may have left files in analyses/, where no analysis would write again.
+    with resumable(folder), TemporaryDirectory() as scratch:
+
+        def derived(analysis: Callable[..., Derived], name: str, source: object) -> Derived:
+            result = analysis(source, out=Path(scratch, name), report=False)
+            kept = shutil.copytree(result.folder, folder / "analyses" / name, dirs_exist_ok=True)
+            return replace(result, folder=kept)
+
         analyses = {
             monkey: {
-                level: analyze(run.folder, out=scratch / run.folder.name, report=False)
-                for level, run in runs.items()
+                level: derived(analyze, run.folder.name, run.folder) for level, run in runs.items()
             }
             for monkey, runs in cohorts.monkeys.items()
         }
-        prediction = predict(cohorts.specific, out=scratch / "specific", report=False)
+        prediction = derived(predict, "specific", cohorts.specific)
     found = Reproduction(folder, size, seed, cohorts, analyses, prediction)
     write_csv(found.scorecard, folder / "scorecard.csv")
     found.report().write(folder)
     return found
-
-
-@contextmanager
-def _derived(folder: Path) -> Iterator[Path]:
-    """A new folder whose files end up in `folder`, where an interrupted try may have left some."""
-    with TemporaryDirectory() as scratch:
-        yield Path(scratch)
-        shutil.copytree(scratch, folder, dirs_exist_ok=True)

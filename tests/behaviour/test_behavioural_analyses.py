@@ -161,6 +161,13 @@ def test_the_papers_winner_wins_on_its_own_choices(cohort, analysed):
     assert set(found[claims]) == {"reproduced"}
 
 
+def test_one_reversal_or_a_short_history_leaves_its_claim_unjudged(cohort, analysed):
+    found = verdicts(analysed(cohort(sessions=1, trials=200), lags=3))
+    assert found["Choice follows a rise in probability"] == "not judged"
+    assert found["Past rewards attract, less with lag"] == "not judged"
+    assert found["Probability drives choice ratios"] == "reproduced"
+
+
 @pytest.mark.parametrize("rows", [1, 4])
 def test_what_a_tiny_table_cannot_support_is_skipped_with_the_reason(analysed, rows):
     analysis = analysed(FOUR_TRIALS[:rows])

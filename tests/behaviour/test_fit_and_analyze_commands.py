@@ -95,6 +95,8 @@ def test_a_users_names_stay_text_and_nutrient_analyses_are_skipped(trials, tmp_p
         ("fit --set alpha=2", "alpha must be from 0 to 1"),
         ("fit --set beta=high", "must be a number"),
         ("fit --starts 0", "--starts must be from 1"),
+        ("fit --folds 1", "or 0 for none"),
+        ("fit --models basic --set alpha=0.2 --set beta=3 --recover 2", "nothing to recover"),
         ("fit --truth beta=3", "needs --recover"),
         ("fit --column choise=x", "Did you mean 'choice'"),
         ("analyze --lags 0", "--lags must be from 1"),

@@ -140,3 +140,19 @@ def test_a_file_without_a_table_is_refused(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=message):
         read_trials(tmp_path / name)
+
+
+def test_a_file_cut_off_within_its_last_time_is_refused(tmp_path):
+    path = tmp_path / "trials.csv"
+    whole = "left,right,choice,rewarded,outcome_s,licks\nA,B,A,1,40.12,3\nA,B,B,0,45.56,4"
+    path.write_text(whole)
+    assert read_trials(path).trials["outcome_s"].tolist() == [40.12, 45.56]
+    path.write_text(whole.removesuffix("56,4"))
+    with pytest.raises(InputError, match=r"row 3 .* cut short"):
+        read_trials(path)
+
+
+def test_a_header_that_is_another_column_is_not_offered_for_a_missing_one():
+    table = pd.DataFrame([{"left": "A", "right": "B", "Picked": "A", "rewarded": 1, "choice_s": 2}])
+    with pytest.raises(InputError, match=r"Choose from: Picked\.$"):
+        read_trials(table)

@@ -36,6 +36,14 @@ def test_the_scorecard_covers_both_papers_and_follows_the_data(tmp_path, monkeyp
     monkeypatch.setattr(report.Report, "write", lambda *_: None)
     found = experiments.reproduce(quick=True, out=tmp_path, resume=True, jobs=1)
     assert found.scorecard["circuit"].tolist() == card["circuit"].tolist()
+    assert (found.analyses["ya"]["circuit"].folder / "fits.csv").exists()
+
+    # A reference whose errors do not follow the reward probability misses Fig. 6A.
+    spoilt = replace(found.cohorts.specific)
+    spoilt.trials["fat_error"] = spoilt.trials["fat_error"].to_numpy()[::-1]
+    entries = monkey_entries(replace(found.cohorts, specific=spoilt), found.analyses)
+    errors = [entry.reference.verdict for entry in entries if entry.figure == "6A"]
+    assert errors == ["missed", "reproduced"]
 
     blind = found.cohorts.specific.plan.changed({"circuit.taste": "blind", "record": 0})
     blind_run = experiments.run(blind, out=tmp_path / "blind", jobs=1, report=False)

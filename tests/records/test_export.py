@@ -98,7 +98,7 @@ def test_a_missing_extra_names_its_install_command(runs, tmp_path, monkeypatch, 
     for package in ("pynwb", "neo"):
         monkeypatch.setitem(sys.modules, package, None)
     assert cli.main(["export", str(runs["odor"].folder), "--out", str(tmp_path / "out")]) == 2
-    assert 'pip install ".[nwb]"' in capsys.readouterr().err
+    assert "pip install pynwb" in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
     with pytest.raises(InputError, match="needs neo"):
         runs["odor"].to_neo()
