@@ -6,13 +6,10 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from experiments.arrays import Floats, Integers
 from rl_reference.tasks.protocol import STEP_S
 from rl_reference.tasks.rig import Epoch
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.integer]
 
 PEAK_TRIALS = 20
 """A cell's peak rate is its mean over this many windows: its pool's busiest, one to a trial."""

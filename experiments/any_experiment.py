@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from experiments.agreement import LEAST_R
 from experiments.checks import Check
+from experiments.epochs import channels_of, error_events, with_choices
 from experiments.figures import COLOURS, colours, new_figure, styled
-from experiments.lesion.agreement import LEAST_R, channels_of, error_events
-from experiments.lesion.decoding import with_choices
-from experiments.lesion.statistics import correlation
 from experiments.report import Plot, Section
 from experiments.run_folder import Run
+from experiments.statistics import correlation
 from rl_reference.tasks.protocol import STEP_S, Layout
 
 _FEWEST_WINDOWS = 100

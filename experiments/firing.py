@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from experiments.activity import ROUNDING_S, Floats
+from experiments.activity import ROUNDING_S
+from experiments.arrays import Floats
 
 
 def aligned(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from experiments.activity import Floats
+from experiments.arrays import Floats
 
 
 def draw_raster(

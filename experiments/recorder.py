@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from experiments.activity import Floats, Integers
+from experiments.arrays import Floats, Integers
 from experiments.events import Row
 from experiments.plan import Plan, Session
 from experiments.session_files import SPIKES, Streams

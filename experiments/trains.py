@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator
 import numpy as np
 import pyarrow.parquet as pq
 
-from experiments.activity import Floats, Integers
+from experiments.arrays import Floats, Integers
 from experiments.run_folder import Run, reading
 
 _BATCH_SPIKES = 1_000_000

@@ -8,8 +8,8 @@ from matplotlib.ticker import MaxNLocator
 
 from experiments.behaviour import marks
 from experiments.behaviour.history import HISTORIES
-from experiments.behaviour.measures import LEVEL
 from experiments.figures import COLOURS, add_key, colours, new_figure, styled
+from experiments.statistics import SIGNIFICANT
 
 _SHADES = {"offer": 0.3, "choice": 0.6, "reward": 1.0}
 
@@ -42,7 +42,7 @@ def history_regression(weights: pd.DataFrame) -> Figure:
     for axes, (nutrient, each) in zip(grid, rows.items(), strict=True):
         for ax, history in zip(axes, HISTORIES, strict=True):
             own = weights[(weights["history"] == history) & (weights["nutrient"] == nutrient)]
-            fill = np.where(own["p"] < LEVEL, each, "#DDDDDD")
+            fill = np.where(own["p"] < SIGNIFICANT, each, "#DDDDDD")
             ax.bar(own["lag"], own["weight"], 0.7, color=fill)
             ax.errorbar(
                 own["lag"], own["weight"], own["se"], fmt="none", color="black", linewidth=0.8

@@ -9,10 +9,9 @@ from scipy import stats
 from experiments.behaviour.offers import need
 from experiments.behaviour.values import WINNER
 from experiments.reading.trial_table import SESSION
+from experiments.statistics import SIGNIFICANT, Z_95, mean_of
 from rl_reference.trial_level.models import PAPER_MODELS, Model
 
-LEVEL = 0.05
-_Z = 1.96
 _HIGH_SUGAR, _LOW_SUGAR = ["LFHS", "HFHS"], ["LFLS", "HFLS"]
 
 Measured = tuple[float, str, bool]
@@ -21,7 +20,7 @@ Measured = tuple[float, str, bool]
 
 def _noise(errors: pd.Series) -> float:
     """How far two estimates with errors like these may differ by chance, at P = 0.05."""
-    return _Z * np.sqrt(2 * (errors**2).mean())
+    return Z_95 * np.sqrt(2 * (errors**2).mean())
 
 
 def follows_reversals(curves: pd.DataFrame) -> Measured:
@@ -58,13 +57,13 @@ def learns_sooner(latencies: pd.DataFrame) -> Measured:
     rich, plain = rise.loc[["HFHS"]], rise.loc[["LFLS"]]
     p = stats.mannwhitneyu(rich, plain).pvalue
     words = f"median HFHS {rich.median():g}, LFLS {plain.median():g} trials, P = {p:.2g}"
-    return plain.median() - rich.median(), words, rich.median() < plain.median() and p < LEVEL
+    return plain.median() - rich.median(), words, rich.median() < plain.median() and p < SIGNIFICANT
 
 
 def overmatches_sugar(matching: pd.DataFrame) -> Measured:
     ends = matching.groupby([*SESSION, "option"]).last()
     ratios = (ends["choices"] / ends["matching"].where(ends["matching"] > 0)).groupby("option")
-    mean, margin = ratios.mean(), _Z * ratios.sem()
+    mean, margin = ratios.mean(), Z_95 * ratios.sem()
     high, low = mean[_HIGH_SUGAR].min(), mean[_LOW_SUGAR].max()
     holds = (mean - margin)[_HIGH_SUGAR].min() > 1 > (mean + margin)[_LOW_SUGAR].max()
     return high, f"high sugar at least {high:.2f} times matching, low at most {low:.2f}", holds
@@ -78,7 +77,7 @@ def ratios(larger: str, smaller: str | None = None) -> Callable[[pd.DataFrame], 
             f"{n} {terms.at[n, 'weight']:.2f} ± {terms.at[n, 'se']:.2f}" for n in named
         )
         margin = terms.at[larger, "weight"] - (terms.at[smaller, "weight"] if smaller else 0)
-        return margin, words, margin > _Z * np.linalg.norm(terms.loc[named, "se"])
+        return margin, words, margin > Z_95 * np.linalg.norm(terms.loc[named, "se"])
 
     return measure
 
@@ -96,7 +95,7 @@ def decays(history: str) -> Callable[[pd.DataFrame], Measured]:
         lags = regression[regression["history"] == history].set_index("lag")
         need(len(lags) >= 6, "6 lags, to set the first three against the last three")
         recent, remote = lags["weight"].iloc[:3].mean(), lags["weight"].iloc[-3:].mean()
-        holds = recent > abs(remote) and lags.at[1, "weight"] > 0 and lags.at[1, "p"] < LEVEL
+        holds = recent > abs(remote) and lags.at[1, "weight"] > 0 and lags.at[1, "p"] < SIGNIFICANT
         return (
             recent,
             f"mean weight {recent:.2f} at the first three lags, {remote:.2f} at the last",
@@ -113,7 +112,7 @@ def sugar_history_leads(regression: pd.DataFrame) -> Measured:
         np.linalg.norm(recent.loc[recent["nutrient"] == "sugar", "se"]) / recent["lag"].nunique()
     )
     words = f"first three lags: sugar {sugar:.2f}, fat {fat:.2f}"
-    return sugar - fat, words, sugar > max(fat, _Z * error)
+    return sugar - fat, words, sugar > max(fat, Z_95 * error)
 
 
 def nutrient_history_wins(by_lag: pd.DataFrame) -> Measured:
@@ -129,7 +128,7 @@ def valued(parameter: str, direction: int) -> Callable[[pd.DataFrame], Measured]
     def measure(values: pd.DataFrame) -> Measured:
         own = values.set_index("parameter").loc[[parameter]]
         median, p = own["estimate"].median(), own["p"].iloc[0]
-        found = np.sign(median - 1) if p < LEVEL else 0
+        found = np.sign(median - 1) if p < SIGNIFICANT else 0
         return median, f"median {parameter} {median:.2f}, P = {p:.2g}", found == direction
 
     return measure
@@ -141,7 +140,7 @@ def nutrient_models_win(fits: pd.DataFrame) -> Measured:
     totals, knows = aic.sum(), np.array([Model.named(name).knows_nutrients for name in aic])
     gain = aic[totals[~knows].idxmin()] - aic[totals[knows].idxmin()]
     words = f"AIC better by {gain.mean():.1f} ± {gain.sem():.1f} a session"
-    return gain.mean(), words, stats.ttest_1samp(gain, 0).confidence_interval().low > 0
+    return gain.mean(), words, mean_of(gain).low > 0
 
 
 def winner_wins(comparison: pd.DataFrame) -> Measured:
@@ -153,9 +152,9 @@ def winner_wins(comparison: pd.DataFrame) -> Measured:
 def turns_clockwise(angles: pd.DataFrame) -> Measured:
     own = angles.set_index("option").loc[["HFLS"]]
     median, p = own["angle_deg"].median(), own["p"].iloc[0]
-    return median, f"HFLS at {median:.0f}°, P = {p:.2g}", median < 45 and p < LEVEL
+    return median, f"HFLS at {median:.0f}°, P = {p:.2g}", median < 45 and p < SIGNIFICANT
 
 
 def shares_one_rate(rates: pd.DataFrame) -> Measured:
     p = rates[rates["parameter"] != "forgetting"].groupby("parameter")["p"].first()
-    return p.min(), f"lowest of {len(p)} tests: P = {p.min():.2g}", p.min() >= LEVEL / len(p)
+    return p.min(), f"lowest of {len(p)} tests: P = {p.min():.2g}", p.min() >= SIGNIFICANT / len(p)

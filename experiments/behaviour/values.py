@@ -10,6 +10,7 @@ from scipy.special import expit
 from experiments.behaviour.fits import at_bound
 from experiments.behaviour.offers import OPTION_IN_SESSION, need, need_few_options, need_nutrients
 from experiments.reading.trial_table import SESSION, TrialTable
+from experiments.statistics import mean_of
 from rl_reference.trial_level.choices import Choices, left_logits, value_history
 from rl_reference.trial_level.models import Model
 
@@ -41,9 +42,7 @@ def value_interaction(table: TrialTable, fits: pd.DataFrame) -> pd.DataFrame:
     first, second = _two_nutrients(table)
     own = _of_model(table, fits, WINNER)
     product, interaction = own[f"v_{first}"] * own[f"v_{second}"], own[f"v_{first}_{second}"]
-    logs = np.log(interaction)
-    margin = stats.t.ppf(0.975, len(logs) - 1) * logs.sem()
-    slope, low, high = np.exp(logs.mean() + np.array([0, -margin, margin]))
+    slope, low, high = np.exp(mean_of(np.log(interaction)))
     both = product * interaction
     return own[SESSION].assign(product=product, both=both, slope=slope, low=low, high=high)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from experiments.activity import Floats
+from experiments.arrays import Floats
 from experiments.run_folder import Run
 from experiments.trains import trains_of
 

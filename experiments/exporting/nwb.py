@@ -15,7 +15,7 @@ from pynwb.epoch import TimeIntervals
 from pynwb.file import Subject
 from pynwb.misc import Units
 
-from experiments.activity import Floats
+from experiments.arrays import Floats
 from experiments.exporting.contents import SIMULATED, Contents, Series
 
 _UNIDENTIFIED_SPECIES = "http://purl.obolibrary.org/obo/NCBITaxon_32644"

@@ -6,11 +6,13 @@ from functools import cached_property
 
 import pandas as pd
 
+from experiments.agreement import error_agreement
 from experiments.checks import Check
-from experiments.lesion.agreement import channels_of, error_agreement, rejudged
-from experiments.lesion.statistics import Estimate, mean_of, p_value, ratio_of
+from experiments.epochs import channels_of
+from experiments.lesion.rejudging import rejudged
 from experiments.report import Section
 from experiments.run_folder import Run
+from experiments.statistics import Estimate, mean_of, p_value, ratio_of
 
 LOST_BELOW = 0.4
 KEPT_FROM = 0.45

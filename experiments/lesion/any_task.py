@@ -4,21 +4,13 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from experiments.agreement import LEAST_R, error_agreement, value_agreement
 from experiments.checks import Check
+from experiments.epochs import channels_of, first_moments, offer_events
 from experiments.lesion import figures
-from experiments.lesion.agreement import (
-    LEAST_R,
-    channels_of,
-    error_agreement,
-    offer_events,
-    value_agreement,
-)
 from experiments.lesion.analysis import Pair, estimate_in
-from experiments.lesion.effects import (
-    first_moments,
-)
-from experiments.lesion.statistics import correlation
 from experiments.report import Plot, Section, Table
+from experiments.statistics import correlation
 
 FEWEST_TRIALS = 100
 ROUNDING = 1e-9

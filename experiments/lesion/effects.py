@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from experiments.lesion.agreement import offer_events
+from experiments.epochs import first_moments, offer_events, with_choices
 from experiments.lesion.analysis import Pair, paired_effect
-from experiments.lesion.decoding import with_choices
 from rl_reference.tasks.protocol import Layout
 
 CHOICE = "share of offers taken"
@@ -28,11 +27,6 @@ def variables(events: pd.DataFrame, layout: Layout, kind: str) -> Iterator[tuple
 def main_value(table: pd.DataFrame) -> str:
     """The measure of value that choices rest on: that on offer, where options have cues."""
     return OFFER_VALUE if (table["measure"] == OFFER_VALUE).any() else HELD_VALUE
-
-
-def first_moments(events: pd.DataFrame, layout: Layout) -> pd.Series:
-    """The step straight after the choice."""
-    return events["moment"] == next(iter(layout.moments), None)
 
 
 def observations(events: pd.DataFrame, layout: Layout, agent: str) -> pd.DataFrame:

@@ -3,9 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from experiments.lesion.agreement import offer_events
-from experiments.lesion.decoding import with_choices
-from experiments.lesion.effects import first_moments, paired_by, variables
+from experiments.epochs import first_moments, offer_events, with_choices
+from experiments.lesion.effects import paired_by, variables
 from rl_reference.tasks.protocol import Layout
 
 AT_CUE, AT_HOLD, AT_OUTCOME = "value at the cue", "error after the choice", "error at the outcome"

@@ -7,14 +7,15 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from experiments.agreement import error_agreement
+from experiments.epochs import channels_of, error_events
 from experiments.figures import colours, new_figure, styled
 from experiments.firing_figures import draw_psth
-from experiments.lesion.agreement import channels_of, error_agreement, error_events
 from experiments.lesion.analysis import Pair
 from experiments.lesion.effects import CHOICE, main_value
-from experiments.lesion.statistics import mean_of
 from experiments.odor.figures import group_colour, panel_grid
 from experiments.report import Plot, Section
+from experiments.statistics import mean_of
 
 _MOST_DOTS = 3000
 _TIME_BINS = 16

@@ -6,12 +6,12 @@ from dataclasses import replace
 import pandas as pd
 
 from experiments.checks import Check
-from experiments.lesion.agreement import rejudged
 from experiments.lesion.analysis import LOST_BELOW, fate, paired_effect
-from experiments.lesion.statistics import ratio_of
+from experiments.lesion.rejudging import rejudged
 from experiments.odor.checks import present
 from experiments.odor.findings import FINDINGS, contrasts
 from experiments.odor.firing import Firing, reference_steps
+from experiments.statistics import ratio_of
 
 ACTOR_CRITIC = "actor-critic"
 MODELS = {

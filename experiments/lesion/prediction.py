@@ -5,10 +5,9 @@ from collections.abc import Iterator
 import pandas as pd
 
 from experiments.checks import Check
+from experiments.choice_decoding import decoding_checks
+from experiments.epochs import first_moments, with_choices
 from experiments.lesion import figures
-from experiments.lesion.agreement import (
-    rejudged,
-)
 from experiments.lesion.analysis import Analysis, Pair, of_group
 from experiments.lesion.any_task import (
     FEWEST_TRIALS,
@@ -17,13 +16,9 @@ from experiments.lesion.any_task import (
     effects_section,
     readable,
 )
-from experiments.lesion.decoding import decoding_checks, with_choices
-from experiments.lesion.effects import (
-    effects_table,
-    first_moments,
-    observe,
-)
+from experiments.lesion.effects import effects_table, observe
 from experiments.lesion.expectation import AT_CUE, AT_HOLD, AT_OUTCOME, expectations, slopes_table
+from experiments.lesion.rejudging import rejudged
 from experiments.lesion.state_diagram import state_space_section
 from experiments.report import Plot, Section, Table
 

@@ -7,9 +7,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from experiments.epochs import with_choices
 from experiments.figures import COLOURS, new_figure, styled
 from experiments.lesion.analysis import Pair
-from experiments.lesion.decoding import with_choices
 from experiments.report import Plot, Section
 from rl_reference.tasks.animal import Lesion
 from rl_reference.tasks.protocol import Layout

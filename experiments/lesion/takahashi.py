@@ -17,13 +17,13 @@ from experiments.lesion.analysis import (
 from experiments.lesion.figures import agreement_section
 from experiments.lesion.models import compare_models
 from experiments.lesion.state_diagram import state_space_section
-from experiments.lesion.statistics import Estimate
 from experiments.odor.checks import CORE_FINDINGS, ENOUGH_ANIMALS, FEWEST_ANIMALS
 from experiments.odor.findings import FINDINGS
 from experiments.odor.firing import Firing
 from experiments.odor.neurons import neuron_tests
 from experiments.odor.sections import WINDOWS_NOTE, contrasts_plot, firing_sections, rats, scores_of
 from experiments.report import Section, Table
+from experiments.statistics import Estimate
 from experiments.wording import MISSED, NOT_JUDGED, REPRODUCED
 
 _NEEDS_A_THIRD_DROP = 3

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from experiments.checks import Check
-from experiments.lesion.statistics import correlation
 from experiments.nutrient.definition import VALUE_WINDOWS
 from experiments.nutrient.measures import (
     OFFERS,
@@ -19,6 +18,7 @@ from experiments.nutrient.measures import (
     worths,
 )
 from experiments.run_folder import Run
+from experiments.statistics import correlation
 from rl_reference.trial_level.choices import Choices
 from rl_reference.trial_level.fitting import fit_model
 

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import nnls
 
-from experiments.activity import Floats
-from experiments.lesion.statistics import correlation
+from experiments.arrays import Floats
 from experiments.nutrient.definition import VALUE_WINDOWS
 from experiments.run_folder import Run
+from experiments.statistics import correlation
 from rl_reference.tasks.nutrient import NutrientDesign
 
 Kind = Literal["value", "dopamine"]

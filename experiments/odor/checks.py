@@ -2,13 +2,14 @@
 
 import pandas as pd
 
+from experiments.agreement import LEAST_NEGATIVE_R, LEAST_R, error_agreement
 from experiments.checks import Check
-from experiments.lesion.agreement import LEAST_NEGATIVE_R, LEAST_R, channels_of, error_agreement
-from experiments.lesion.decoding import decoding_checks, with_choices
-from experiments.lesion.statistics import mean_of
+from experiments.choice_decoding import decoding_checks
+from experiments.epochs import channels_of, with_choices
 from experiments.odor.findings import FINDINGS, Finding, label_trials
 from experiments.odor.firing import Firing
 from experiments.run_folder import Run
+from experiments.statistics import mean_of
 
 CORE_FINDINGS = FINDINGS[:6]
 FEWEST_ANIMALS = 4

@@ -9,12 +9,12 @@ from matplotlib.colors import TwoSlopeNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from experiments.arrays import Floats
 from experiments.figures import COLOURS, WIDTH_IN, new_figure, styled
 from experiments.firing_figures import draw_psth, shade
-from experiments.lesion.statistics import mean_of
-from experiments.odor.findings import FINDINGS, Finding, Floats
+from experiments.odor.findings import FINDINGS, Finding
 from experiments.odor.firing import SPAN_S, Firing
-from experiments.odor.neurons import SIGNIFICANT
+from experiments.statistics import SIGNIFICANT, mean_of
 from rl_reference.tasks.protocol import STEP_S
 from rl_reference.td.critic import BASELINE_HZ
 

@@ -6,11 +6,10 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from experiments.arrays import Floats
 from rl_reference.tasks.protocol import STEP_S
 
-Floats = NDArray[np.float64]
 Rates = Mapping[str, Floats]
 """For each of `WINDOWS`, a rate on each trial, or a row of rates with one for each neuron."""
 

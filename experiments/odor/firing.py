@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from experiments.arrays import Floats
 from experiments.firing import binned_rates
-from experiments.odor.findings import Floats, contrasts, label_trials, window_starts_s
+from experiments.odor.findings import contrasts, label_trials, window_starts_s
 from experiments.run_folder import Run
 from rl_reference.tasks.protocol import STEP_S
 from rl_reference.td.critic import BASELINE_HZ, dopamine_rate_hz

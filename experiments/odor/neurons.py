@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from experiments.odor.findings import FINDINGS, Floats
+from experiments.arrays import Floats
+from experiments.odor.findings import FINDINGS
 from experiments.odor.firing import Firing
+from experiments.statistics import SIGNIFICANT
 
 SHAM_NEURONS = 30
 LESION_NEURONS = 50
-SIGNIFICANT = 0.05
 
 
 def sample_neurons(firing: Firing) -> pd.DataFrame:

@@ -2,13 +2,13 @@
 
 import pandas as pd
 
-from experiments.lesion.statistics import mean_of
 from experiments.odor import figures
 from experiments.odor.findings import FINDINGS, Finding
 from experiments.odor.firing import Firing
 from experiments.odor.neurons import LESION_NEURONS, SHAM_NEURONS, difference_scores, neuron_tests
 from experiments.report import Plot, Section, Table
 from experiments.run_folder import Run
+from experiments.statistics import mean_of
 
 WINDOWS_NOTE = (
     "Rates are means over the 500 ms after the event. Early and late are the first 5 and the last "

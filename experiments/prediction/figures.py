@@ -1,6 +1,6 @@
 """The figures of a prediction or a recording."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations, cycle
 from typing import Any
 
@@ -16,6 +16,7 @@ from experiments.prediction.findings import Findings
 from experiments.prediction.measurement import DIPS, condition_name
 from experiments.prediction.recording import OR, View
 from experiments.reading.trial_table import SESSION
+from experiments.statistics import Z_95
 from experiments.wording import counted
 
 RASTER_TRIALS = 15
@@ -65,17 +66,18 @@ def _condition_styles(found: Findings, view: View) -> tuple[dict[str, dict], dic
     first, *others = view.split
     liquids = {name: place for place, name in enumerate(found.recording.richness.index)}
     hues = sorted(levels[first].unique(), key=lambda level: (liquids.get(level, 0), level))
-    palette = colours(condition_name([level]) for level in hues)
+    names, options = [condition_name([level]) for level in hues], found.recording.options
+    palette = _palette(options, names) if set(names) <= set(options) else colours(names)
+    plain = isinstance(hues[0], str) and first != "better"
     key: dict[str, dict] = {
-        name if isinstance(level, str) and first != "better" else f"{first} {name}": {"color": c}
-        for level, (name, c) in zip(hues, palette.items(), strict=True)
+        name if plain else f"{first} {name}": {"color": colour} for name, colour in palette.items()
     }
     rest = sorted(
         {tuple(row) for row in levels[others].to_numpy(object)}, reverse="probability" in others
     )
     styles = {}
     for level, dashes in zip(rest, cycle(_DASHES)):
-        for hue, colour in zip(hues, palette.values(), strict=True):
+        for hue, colour in palette.items():
             styles[condition_name([hue, *level])] = {"color": colour, "ls": dashes}
         if others:
             key[f"{', '.join(others)}: {condition_name(level)}"] = {"color": "0.3", "ls": dashes}
@@ -83,8 +85,8 @@ def _condition_styles(found: Findings, view: View) -> tuple[dict[str, dict], dic
 
 
 @styled
-def tuning(table: pd.DataFrame, groups: Sequence[str], liquids: Sequence[str]) -> Figure:
-    figure, palette = new_figure(2.4, _width(len(groups))), colours(liquids)
+def tuning(table: pd.DataFrame, groups: Sequence[str], options: Sequence[str]) -> Figure:
+    figure, palette = new_figure(2.4, _width(len(groups))), _palette(options, table["liquid"])
     row = figure.subplots(1, len(groups), sharey=True, squeeze=False)[0]
     for axes, group in zip(row, groups, strict=True):
         for liquid, own in table[table["group"] == group].groupby("liquid"):
@@ -139,21 +141,21 @@ def labels(counts: pd.DataFrame) -> Figure:
 
 
 @styled
-def gains(table: pd.DataFrame, kinds: Mapping[str, str]) -> Figure:
+def gains(table: pd.DataFrame, kinds: Mapping[str, str], options: Sequence[str]) -> Figure:
     figure = new_figure(2.5, _width(len(kinds)))
     channels = colours(name.removeprefix("if_") for name in table.filter(regex="^if_"))
     marks: dict[str, dict] = {
         name: {"ls": "", "marker": marker, "mfc": "white", "color": colour, "mew": 0.9}
         for (name, colour), marker in zip(channels.items(), cycle(_MARKERS))
     }
-    palette = colours(table["liquid"].cat.categories)
+    palette = colours(options)
     row = figure.subplots(1, len(kinds), sharey=True, squeeze=False)[0]
     for axes, (group, kind) in zip(row, kinds.items(), strict=True):
         own = table[(table["group"] == group) & (table["kind"] == kind)]
         places = np.arange(len(own))
         fill = [palette[liquid] for liquid in own["liquid"]]
         axes.bar(places, own["gain"], 0.8, color=fill, alpha=0.6)
-        axes.errorbar(places, own["gain"], 1.96 * own["gain_error"], fmt="none", c="k", lw=0.8)
+        axes.errorbar(places, own["gain"], Z_95 * own["gain_error"], fmt="none", c="k", lw=0.8)
         for shift, name in zip(np.linspace(-0.27, 0.27, len(marks)), marks, strict=True):
             axes.plot(places + shift, own[f"if_{name}"], **marks[name])
         axes.set_xticks(places, own["liquid"], rotation=45, ha="right", rotation_mode="anchor")
@@ -172,7 +174,7 @@ def trajectories(decoded: pd.DataFrame, options: Sequence[str]) -> Figure:
     planes = list(combinations(names, 2))[:3] or [("trial", names[0])]
     shown = [*planes, *(("trial", name) for name in names if len(names) == 2)]
     figure = new_figure(2.6, 7.2 if len(shown) > 1 else 5)
-    palette = colours([*(o for o in options if o in set(decoded["option"])), *decoded["option"]])
+    palette = _palette(options, decoded["option"])
     for axes, (x, y) in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
         for option, own in decoded.groupby("option"):
             columns = own.filter(regex="_value$").assign(
@@ -197,6 +199,12 @@ def reaction_times(table: pd.DataFrame) -> Figure:
     axes.errorbar(x, y, error, marker="o", color=COLOURS["circuit"], elinewidth=0.7)
     axes.set(xlabel="Difference between the options' values", ylabel="Reaction time (s)")
     return figure
+
+
+def _palette(options: Sequence[str], shown: Iterable[str]) -> dict[str, str]:
+    """Each option keeps its colour from figure to figure, whichever of them are `shown`."""
+    shown = set(shown)
+    return {name: colour for name, colour in colours(options).items() if name in shown}
 
 
 def _square(axes: Axes) -> None:

@@ -15,8 +15,8 @@ from experiments.prediction.reaction import reaction_times
 from experiments.prediction.recording import Recording, View
 from experiments.prediction.views import Timing
 from experiments.reading.spike_files import UNIT
+from experiments.statistics import SIGNIFICANT
 
-_SIGNIFICANT = 0.05
 _LEAST_P = 1e-6
 """The test's normal approximation says nothing further out."""
 
@@ -69,7 +69,7 @@ class Findings:
         if (table := self._parts.get("regression")) is None:
             return None
         group = self.units["group"].astype("category")
-        table = table.assign(significant=table["p"] < _SIGNIFICANT, group=group)
+        table = table.assign(significant=table["p"] < SIGNIFICANT, group=group)
         keys = ["group", "event", "variable", "time_s"]
         summary = table.groupby(keys, sort=False, observed=True).agg(
             slope_hz=("slope_hz", "mean"),

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from experiments.activity import Floats
+from experiments.arrays import Floats
 from experiments.errors import InputError, unknown
 from experiments.prediction.fitted_events import fitted_events
 from experiments.prediction.offers import OFFER_EVENTS, offer_events, offer_scheme

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
-from experiments.activity import Floats
+from experiments.arrays import Floats
 from experiments.firing import aligned, binned_rates
 from experiments.prediction.classification import Classifier
 from experiments.prediction.decoding import decoded_values

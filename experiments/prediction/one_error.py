@@ -11,10 +11,9 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.special import ndtr
 
-from experiments.activity import Floats
+from experiments.arrays import Floats, Integers
 from experiments.prediction.regression import detrended, ratio, weights_of
 
 LEVEL = 0.05
@@ -78,7 +77,7 @@ class OneErrorTest:
         self._halves = [_Half.of(half, 1 + len(self.nutrients)) for half in halves]
         self._starts = np.cumsum([0, *(own.shape[1] for own in rates)])
 
-    def p_values(self, samples: NDArray[np.integer]) -> pd.DataFrame:
+    def p_values(self, samples: Integers) -> pd.DataFrame:
         """For each row of unit numbers, a p-value for each nutrient and for two claims.
 
         `any`: the cells carry more than one error. `each`: they differ in every nutrient. Only an
@@ -96,7 +95,7 @@ class OneErrorTest:
         table = pd.DataFrame(p)
         return table.assign(any=(table.min(axis=1) * len(p)).clip(upper=1), each=table.max(axis=1))
 
-    def _score(self, sort: _Half, test: _Half, term: int, samples: NDArray[np.integer]) -> Floats:
+    def _score(self, sort: _Half, test: _Half, term: int, samples: Integers) -> Floats:
         def total(products: Floats) -> Floats:
             return products.sum(axis=1, keepdims=True)
 

@@ -8,12 +8,13 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from experiments.checks import Check, checks_table, tally
+from experiments.checks import Check, tally
 from experiments.configuration import Configuration
 from experiments.figures import COLOURS, add_key, colours, new_figure, styled
 from experiments.prediction.one_error import LEVEL
-from experiments.report import Checks, Link, Plot, Report, Section, Table
-from experiments.run_report import counted
+from experiments.report import Plot, Report, Section, Table
+from experiments.results import Checked
+from experiments.wording import counted
 
 TARGET = 0.8
 _SIZE = ["neurons", "trials"]
@@ -21,7 +22,7 @@ _CLAIMS = {"any": "more than one error", "each": "an error for each nutrient"}
 
 
 @dataclass(frozen=True, eq=False)
-class Power:
+class Power(Checked):
     """The chance that a recording tells the circuits apart. In a notebook it shows its report."""
 
     folder: Path
@@ -65,10 +66,6 @@ class Power:
         return [*overall, Check.at_most(name, self.scalar[list(_CLAIMS)].max(axis=None), most)]
 
     @property
-    def checks(self) -> pd.DataFrame:
-        return checks_table(self.check_results)
-
-    @property
     def conclusion(self) -> str:
         """The result in a few plain sentences."""
         return " ".join(self._sentences())
@@ -109,7 +106,6 @@ class Power:
         return f"Dopamine neurons needed to show {_CLAIMS[claim]} with {TARGET:.0%} power: {sizes}."
 
     def report(self) -> Report:
-        """The report, drawn afresh. Its `write(folder)` saves it."""
         configuration = self.configuration
         values = ", ".join(f"{n} {value:g}" for n, value in configuration.values.items())
         sessions = counted(configuration.animals * configuration.sessions, "session")
@@ -136,15 +132,8 @@ class Power:
         return Report(
             "How large a recording tells nutrient errors from one scalar error",
             f"{self.conclusion} Checks: {tally(self.check_results)}.",
-            [
-                Section("Power", [method, plot, table]),
-                Section("Checks", [Checks(self.check_results)]),
-                Section("Files", [Link(name, name) for name in ("power.csv", "power.json")]),
-            ],
+            [Section("Power", [method, plot, table]), *self._closing(["power.csv", "power.json"])],
         )
-
-    def _repr_html_(self) -> str:
-        return self.report()._repr_html_()
 
 
 @styled

@@ -1,9 +1,8 @@
 """Reaction time against the difference between the options' values."""
 
 import pandas as pd
-from scipy import stats
 
-from experiments.lesion.statistics import Estimate
+from experiments.statistics import Estimate, slope_of
 
 _BINS = 8
 _FEWEST_CHOICES = 2 * _BINS
@@ -26,7 +25,4 @@ def reaction_times(reactions: pd.DataFrame) -> pd.DataFrame | None:
 
 def reaction_slope(reactions: pd.DataFrame) -> Estimate:
     """In seconds for each unit of value."""
-    known = reactions.dropna()
-    line = stats.linregress(known["value_difference"], known["reaction_time_s"])
-    half = stats.t.ppf(0.975, len(known) - 2) * line.stderr
-    return Estimate(line.slope, line.slope - half, line.slope + half)
+    return slope_of(reactions["value_difference"], reactions["reaction_time_s"])

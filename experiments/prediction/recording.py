@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from experiments.activity import Floats
+from experiments.arrays import Floats
 from experiments.errors import InputError, unknown
 from experiments.reading.trial_table import SESSION
 
@@ -77,6 +77,12 @@ class Recording:
         """Those that the reference keeps a value for."""
         names = (name.removesuffix("_value") for name in self.events if name.endswith("_value"))
         return [name for name in names if name not in ("reward", "common", "blind")]
+
+    @cached_property
+    def options(self) -> list[str]:
+        """The liquids in their usual order, then any other options."""
+        liquids = list(self.richness.index)
+        return liquids + sorted(set(self.events["option"].dropna()) - set(liquids))
 
     def variables(self, kind: Kind, rivals: bool = False) -> dict[str, str]:
         """The column of each value or error. Those that are all but equal share one entry."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from experiments.activity import Floats
+from experiments.arrays import Floats
 from experiments.errors import InputError
 from experiments.firing import binned_rates
 from experiments.prediction.one_error import FEWEST_TRIALS, LEVEL, OneErrorTest, testable

@@ -64,11 +64,9 @@ def _firing(found: Findings, groups: Groups, picked: bool) -> Parts:
 def _tuning(found: Findings, groups: Groups) -> Parts:
     names = [name for name, kind in groups.items() if kind == "value"]
     if found.tuning is not None and names:
-        liquids = [*found.recording.richness.index, *found.tuning["liquid"]]
-        offered = [name for name in dict.fromkeys(liquids) if name in set(found.tuning["liquid"])]
         yield Plot(
             "tuning",
-            figures.tuning(found.tuning, names, offered),
+            figures.tuning(found.tuning, names, found.recording.options),
             "Fig. 6B of Huang & Grabenhorst, from spikes: mean ± SEM over offers and choices. All "
             "value cells should rise with the probability. A nutrient's cells should part the "
             "liquids by that nutrient alone, and reward-value cells by all of them. The "
@@ -114,7 +112,7 @@ def _gains(found: Findings, groups: Groups) -> Parts:
         circular = " These groups were sorted by the same spikes, which flatters the match."
         yield Plot(
             "gains",
-            figures.gains(found.gains, kinds),
+            figures.gains(found.gains, kinds, found.recording.options),
             "How steeply each group follows the learned probability (value cells) or its positive "
             "error (dopamine cells), for each liquid, with 95% intervals. Bars should meet the "
             "marks of the group's own nutrient. One scalar error would put every dopamine group on "
@@ -136,7 +134,7 @@ def _decoded(found: Findings) -> Parts:
     fits = ", ".join(f"{r:.3f} for {name}" for name, r in accuracy(found.decoded).items())
     yield Plot(
         "trajectories",
-        figures.trajectories(found.decoded, list(found.recording.richness.index)),
+        figures.trajectories(found.decoded, found.recording.options),
         "Values read out from the units labelled as coding any value, by a decoder trained on the "
         f"other {FOLDS - 1} of {FOLDS} runs of trials. The first session, as running means over "
         f"{figures.RUNNING_EVENTS} events. They should follow the reference, whose paths in a "

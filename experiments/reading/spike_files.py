@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow.dataset import dataset
 
-from experiments.activity import Floats
+from experiments.arrays import Floats
 from experiments.errors import InputError, unknown
 from experiments.extras import require
 from experiments.reading import cells as parse

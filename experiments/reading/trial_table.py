@@ -13,7 +13,7 @@ from experiments.errors import InputError, unknown
 from experiments.plan import plan_run
 from experiments.reading import cells as parse
 from experiments.reading.sheet import read_cells, tidy
-from experiments.run_folder import load_run
+from experiments.run_folder import Run, load_run
 from experiments.wording import counted
 from rl_reference.tasks.nutrient import LIQUIDS, NutrientDesign
 from rl_reference.trial_level.choices import Choices, Liquids
@@ -26,7 +26,7 @@ TIMES = ("start_s", "first_cue_s", "second_cue_s", "go_s", "choice_s", "outcome_
 COLUMNS = (*SESSION, "trial", *REQUIRED, "left_first", *PROBABILITIES, *TIMES)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class TrialTable:
     """Checked trials, session by session and in order."""
 
@@ -66,6 +66,9 @@ class TrialTable:
         source = f"{self.source}, animal {name}"
         return replace(self, trials=self.trials[kept], source=source)
 
+    def __repr__(self) -> str:
+        return f"<TrialTable {self.summary}>"
+
     @property
     def summary(self) -> str:
         counts = {
@@ -79,7 +82,7 @@ class TrialTable:
         return f"{self.source}: {listed}" + (f"; {missed:,} without a choice." if missed else ".")
 
 
-Source: TypeAlias = str | Path | pd.DataFrame | TrialTable
+Source: TypeAlias = str | Path | Run | pd.DataFrame | TrialTable
 
 
 def read_trials(
@@ -91,12 +94,14 @@ def read_trials(
     animal: int | str | None = None,
     experiment: str | Path | NutrientDesign = "nutrient",
 ) -> TrialTable:
-    """Read and check a CSV, TSV or xlsx file, a data frame or a run folder.
+    """Read and check a CSV, TSV or xlsx file, a data frame, a run or its folder.
 
     `columns` gives the source's own header for any of `COLUMNS`; an empty one ignores that column.
     `aliases` gives the liquid that each of the source's own option names stands for, and `animal`
     picks one. `experiment` may be a TOML file or a design with your own liquids; a run has its own.
     """
+    if isinstance(source, Run):
+        source = source.folder
     if not isinstance(source, TrialTable):
         source = _read(source, columns, sheet, aliases, _design_of(experiment))
     return source if animal is None else source.of_animal(animal)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from experiments.activity import Floats
+from experiments.arrays import Floats
 from experiments.errors import InputError
 from rl_reference.readout import REACTION_S
 from rl_reference.tasks.nutrient import NutrientDesign

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from experiments.lesion.comparison import Comparison
-from experiments.lesion.statistics import Estimate
 from experiments.odor.checks import FEWEST_ANIMALS
 from experiments.odor.findings import FINDINGS
 from experiments.reproduction.scorecard import LEVELS, Entry, Result
+from experiments.statistics import Estimate
 from experiments.wording import NOT_JUDGED, NOT_MODELLED
 
 _SUPPLEMENTARY_FROM = 7

@@ -53,6 +53,7 @@ def test_a_run_is_fitted_with_its_own_design_and_without_brian2(tmp_path):
         report=False,
         out=tmp_path / "run",
     )
+    assert experiments.read_trials(run).small_amount == 0.4
     script = (
         "import sys; from experiments.cli import main; "
         "import experiments.behaviour.analysis_report; "

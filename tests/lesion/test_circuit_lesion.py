@@ -6,8 +6,10 @@ import pytest
 
 import experiments
 from circuits.interventions import Intervention
-from experiments.lesion.agreement import error_agreement, rejudged
-from experiments.lesion.decoding import decode_choice, with_choices
+from experiments.agreement import error_agreement
+from experiments.choice_decoding import decode_choice
+from experiments.epochs import with_choices
+from experiments.lesion.rejudging import rejudged
 from experiments.odor.neurons import neuron_tests
 from rl_reference.tasks.animal import Lesion
 

@@ -8,6 +8,7 @@ import experiments
 from experiments import cli
 from experiments.errors import InputError
 from experiments.replaying.clock import EVENTS, session_moments
+from experiments.report import Plot
 from rl_reference.tasks.nutrient import NutrientDesign
 from rl_reference.trial_level.choices import Choices, left_logits
 
@@ -104,7 +105,7 @@ def test_a_replayed_run_keeps_the_worth_of_its_small_amount(quietly):
     assert other.trials["sugar_error"].to_numpy() != pytest.approx(first.trials["sugar_error"])
 
 
-def test_options_of_any_name_are_learned_as_by_the_basic_model(quietly, choices):
+def test_options_of_any_name_are_learned_as_by_the_basic_model(quietly, choices, tmp_path):
     names = {"LFLS": "=1+1", "HFLS": "$x$", "LFHS": "7", "HFHS": "left lever"}
     table = choices.head(60)[["left", "right", "choice", "rewarded"]].replace(names)
     fits = pd.DataFrame([{"session": "all", "model": "basic", "alpha": 0.4, "beta": 3}])
@@ -113,6 +114,17 @@ def test_options_of_any_name_are_learned_as_by_the_basic_model(quietly, choices)
     assert run.trials["reference_p_left"].to_numpy() == pytest.approx(1 / (1 + np.exp(-logits)))
     assert run.trials["choice"].tolist() == table["choice"].tolist()
     assert run.trials["first_sugar_value_hz"].corr(run.trials["first_value"]) > 0.95
+
+    report = experiments.predict(run, out=tmp_path, report=False).report()
+    plots = [part for section in report.sections for part in section.parts]
+    keys = [key for plot in plots if isinstance(plot, Plot) for key in plot.figure.legends]
+    drawn = [
+        (text.get_text(), line.get_color())
+        for key in keys
+        for text, line in zip(key.get_texts(), key.get_lines(), strict=True)
+        if text.get_text() in names.values()
+    ]
+    assert len(drawn) >= 12 and len(set(drawn)) == 4, "an option has one colour in every figure"
 
 
 def test_predict_reads_a_replay(replayed, tmp_path):

@@ -1,4 +1,4 @@
-"""Effect sizes with 95% intervals over animals, each of which counts once."""
+"""Effect sizes with 95% intervals, from values that are independent: one for each animal, say."""
 
 import math
 from typing import NamedTuple
@@ -6,6 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
+
+SIGNIFICANT = 0.05
+Z_95 = 1.96
+"""Standard errors on each side of a 95% interval."""
 
 
 class Estimate(NamedTuple):
@@ -27,7 +31,7 @@ def mean_of(values: ArrayLike) -> Estimate:
     (known,) = _complete(values)
     if len(known) < 2:
         return Estimate(float(known[0]) if len(known) else math.nan)
-    mean, half = known.mean(), _t_95(len(known)) * known.std(ddof=1) / math.sqrt(len(known))
+    mean, half = known.mean(), _t_95(len(known) - 1) * known.std(ddof=1) / math.sqrt(len(known))
     return Estimate(float(mean), float(mean - half), float(mean + half))
 
 
@@ -42,12 +46,20 @@ def ratio_of(numerators: ArrayLike, denominators: ArrayLike) -> Estimate:
     top, bottom = float(above.mean()), float(below.mean())
     if len(below) < 2:
         return Estimate(top / bottom)
-    spread = np.cov(above, below) * _t_95(len(below)) ** 2 / len(below)
+    spread = np.cov(above, below) * _t_95(len(below) - 1) ** 2 / len(below)
     square, cross = bottom**2 - spread[1, 1], top * bottom - spread[0, 1]
     if square <= 0:
         return Estimate(top / bottom)
     half = math.sqrt(max(cross**2 - square * (top**2 - spread[0, 0]), 0))
     return Estimate(top / bottom, float((cross - half) / square), float((cross + half) / square))
+
+
+def slope_of(x: ArrayLike, y: ArrayLike) -> Estimate:
+    """Of the least-squares line through the pairs without NaN."""
+    first, second = _complete(x, y)
+    line = stats.linregress(first, second)
+    half = _t_95(len(first) - 2) * line.stderr
+    return Estimate(line.slope, line.slope - half, line.slope + half)
 
 
 def p_value(differences: ArrayLike) -> float:
@@ -71,5 +83,5 @@ def _complete(*columns: ArrayLike) -> np.ndarray:
     return table[:, ~np.isnan(table).any(axis=0)]
 
 
-def _t_95(count: int) -> float:
-    return float(stats.t.ppf(0.975, count - 1))
+def _t_95(freedom: int) -> float:
+    return float(stats.t.ppf(0.975, freedom))

@@ -1,19 +1,15 @@
-"""How closely a circuit follows its own reference, and any other that is put through its trials."""
+"""Other references, put through the trials that a run lived through."""
 
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
-from experiments.lesion.statistics import correlation
 from experiments.references import new_reference
 from experiments.run_folder import Run
 from experiments.session_files import SessionFiles
-from rl_reference.tasks.protocol import Decision, Layout, Scene
+from rl_reference.tasks.protocol import Decision, Scene
 from rl_reference.tasks.rig import Rig
-
-LEAST_R = 0.9
-LEAST_NEGATIVE_R = 0.8
 
 
 class _Bystander:
@@ -51,40 +47,3 @@ def rejudged(run: Run, changes: Mapping[str, Mapping[str, object]]) -> dict[str,
                 if session.number is not None:
                     parts[name].append(pd.DataFrame(errors).add_suffix("_error"))
     return {name: pd.concat(own, ignore_index=True) for name, own in parts.items()}
-
-
-def channels_of(events: pd.DataFrame, layout: Layout) -> list[str]:
-    """The nutrients that have dopamine cells of their own."""
-    return [nutrient for nutrient in layout.nutrients if f"{nutrient}_dopamine_hz" in events]
-
-
-def error_events(events: pd.DataFrame, layout: Layout) -> pd.Series:
-    """Where dopamine is judged: at each drop and, where cues call for actions, at each step.
-
-    Trial onset is left out, since any circuit gets it right.
-    """
-    if not layout.action_cues:
-        return events["drop"].notna()
-    moving = events["movement"].notna()
-    called = events["cue"].isin(list(layout.action_cues)) & ~moving
-    return called | moving.shift(fill_value=False) | events[["moment", "drop"]].notna().any(axis=1)
-
-
-def offer_events(events: pd.DataFrame, layout: Layout) -> pd.Series:
-    """Where an option's cue is looked at before the choice."""
-    return events["cue"].isin(layout.options) & events["movement"].isna()
-
-
-def error_agreement(
-    events: pd.DataFrame, layout: Layout, channel: str, errors: pd.Series | None = None
-) -> float:
-    """r between dopamine rates and `errors` (by default the run's own), over all animals."""
-    errors = events[f"{channel}_error"] if errors is None else errors
-    picked = error_events(events, layout)
-    return correlation(errors[picked], events.loc[picked, f"{channel}_dopamine_hz"])
-
-
-def value_agreement(events: pd.DataFrame, layout: Layout, channel: str) -> float:
-    """r between value cells' rates and the values of the offers."""
-    offers = events[offer_events(events, layout)]
-    return correlation(offers[f"{channel}_value"], offers[f"{channel}_value_hz"])

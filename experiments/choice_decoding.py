@@ -25,11 +25,6 @@ class Decoding(NamedTuple):
     """Of the accuracy, were it at chance."""
 
 
-def with_choices(events: pd.DataFrame) -> pd.DataFrame:
-    """`events` with the `choice` of each one's trial."""
-    return events.assign(choice=events.groupby(["session", "trial"])["movement"].transform("first"))
-
-
 def decode_choice(events: pd.DataFrame, populations: Iterable[str]) -> Decoding:
     """Classify even trials by their pools' rates, with the means of the same animal's odd ones.
 
