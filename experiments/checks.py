@@ -9,6 +9,9 @@ from typing import Self
 import pandas as pd
 
 from experiments.tables import read_csv, write_csv
+from experiments.wording import NOT_JUDGED, tallied
+
+VERDICTS = {True: "passed", False: "failed", None: NOT_JUDGED}
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ class Check:
 
     @property
     def verdict(self) -> str:
-        return {True: "passed", False: "failed", None: "not judged"}[self.passed]
+        return VERDICTS[self.passed]
 
 
 def checks_table(checks: Iterable[Check]) -> pd.DataFrame:
@@ -84,9 +87,7 @@ def read_checks(folder: Path) -> list[Check]:
 
 def tally(checks: Iterable[Check]) -> str:
     """How the checks came out, such as "12 passed, 1 failed, 3 not judged"."""
-    verdicts = [check.verdict for check in checks]
-    counts = {each: verdicts.count(each) for each in ("passed", "failed", "not judged")}
-    return ", ".join(f"{n} {verdict}" for verdict, n in counts.items() if n) or "none"
+    return tallied((check.verdict for check in checks), VERDICTS.values())
 
 
 def shown(value: float) -> str:

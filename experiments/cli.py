@@ -4,7 +4,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from cyclopts import App, CycloptsError
+from cyclopts import App, CycloptsError, UnusedCliTokensError
 
 from experiments.errors import InputError
 
@@ -22,6 +22,11 @@ COMMANDS: dict[str, str] = {
     "bench": "Time the engine and the fitter beside other tools.",
 }
 """Each command's summary. Its code is the function `command` in `experiments.commands.<name>`."""
+
+_ONE_WORD = (
+    'Quote a value that has a space, as in --set "engine.dt=0.1 ms", and repeat an option for '
+    "each key=value."
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -44,6 +49,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(arguments, exit_on_error=False, print_error=False)
+    except UnusedCliTokensError as error:
+        return _stop(f"error: unexpected {error.unused_tokens}. {_ONE_WORD}", error, status=2)
     except (CycloptsError, InputError) as error:
         return _stop(f"error: {error}", error, status=2)
     except (OSError, MemoryError, FloatingPointError) as error:

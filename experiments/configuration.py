@@ -68,6 +68,12 @@ class Configuration(Settings):
         return Animal(self.learning, self.values, self.lesion)
 
     @property
+    def named_parameters(self) -> dict[str, float]:
+        """The model's parameters, under their names in `fits.csv`."""
+        rates = {"alpha": self.learning.alpha, "beta": self.learning.beta}
+        return rates | {f"v_{n}": value for n, value in self.values.items()} | self.parameters
+
+    @property
     def follows_sham(self) -> bool:
         """Whether an intact hemisphere makes the choices."""
         return self.lesion.name != "sham" and not self.lesion.bilateral

@@ -9,6 +9,7 @@ from experiments.configuration import MOST_SESSIONS, Configuration
 from experiments.errors import InputError, suggestion
 from experiments.references import model_name, new_reference
 from experiments.traces import check_traces
+from rl_reference.tasks.nutrient import NutrientDesign
 from rl_reference.tasks.protocol import Layout
 from rl_reference.tasks.rig import Rig, Task
 
@@ -35,6 +36,7 @@ def check_feasible(configuration: Configuration, task: Task) -> None:
         raise InputError("lesion: only the reference has ofc-clock, so add --agent reference")
     if configuration.interventions and configuration.agent != "circuit":
         raise InputError('interventions: they act on cells, so they need agent = "circuit"')
+    _check_hunger(configuration)
     _check_interventions(configuration, task)
     check_traces(configuration, layout)
 
@@ -110,6 +112,16 @@ def _check_reference(configuration: Configuration, layout: Layout) -> None:
         new_reference(configuration, layout, np.random.default_rng(0))
     except ValueError as error:
         raise InputError(f"model and parameters: {error}") from None
+
+
+def _check_hunger(configuration: Configuration) -> None:
+    design = configuration.task
+    scalar = configuration.agent == "circuit" and configuration.circuit.errors == "scalar"
+    if scalar and isinstance(design, NutrientDesign) and design.appetite.nutrients:
+        raise InputError(
+            "task.appetite: hunger scales a nutrient's own channel, and the circuit with "
+            'circuit.errors = "scalar" has none. Leave the appetite neutral.'
+        )
 
 
 def _check_interventions(configuration: Configuration, task: Task) -> None:

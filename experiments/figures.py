@@ -8,17 +8,23 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
+from numpy.typing import ArrayLike
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 WIDTH_IN = 7.2
 """A journal's full page width."""
+
+_KEY_ENTRY_IN, _KEY_LETTER_IN = 0.5, 0.058
 
 # Okabe and Ito's palette and Paul Tol's muted one, both made for colour-blind readers.
 COLOURS = {
@@ -89,6 +95,11 @@ def new_figure(height_in: float, width_in: float = WIDTH_IN) -> Figure:
     return _StyledFigure(figsize=(width_in, height_in), layout="constrained")
 
 
+def panel_grid(rows: int, columns: int, row_in: float, **sharing: Any) -> tuple[Figure, np.ndarray]:
+    figure = new_figure(0.5 + rows * row_in, min(WIDTH_IN, 1.4 + 2.2 * columns))
+    return figure, figure.subplots(rows, columns, squeeze=False, **sharing)
+
+
 def colours(names: Iterable[str]) -> dict[str, str]:
     """The fixed colour of each liquid or population, and distinct ones for any other names."""
     names = list(dict.fromkeys(names))
@@ -97,8 +108,26 @@ def colours(names: Iterable[str]) -> dict[str, str]:
     return {name: COLOURS.get(name) or next(spare) for name in names}
 
 
+def group_colour(place: int) -> str:
+    """The first group is the control."""
+    return COLOURS["lesion" if place else "sham"]
+
+
+def draw_band(
+    axes: Axes, x: ArrayLike, y: pd.Series, error: pd.Series, color: str, **line: Any
+) -> None:
+    """A line, in a band of `error` on each side."""
+    axes.fill_between(x, y - error, y + error, color=color, alpha=0.25, lw=0)
+    axes.plot(x, y, color=color, **line)
+
+
 def add_key(figure: Figure, styles: Mapping[str, Mapping[str, Any]], columns: int = 6) -> None:
-    """A legend above the whole figure, from each label's line style."""
+    """A legend above the whole figure, from each label's line style, in as many columns as fit."""
+    widths_in = [_KEY_ENTRY_IN + _KEY_LETTER_IN * len(label) for label in styles]
+    while columns > 1 and figure.get_figwidth() < sum(
+        column.max(initial=0) for column in np.array_split(widths_in, columns)
+    ):
+        columns -= 1
     lines = [Line2D([], [], **style) for style in styles.values()]
     figure.legend(lines, list(styles), loc="outside upper center", ncols=columns)
 

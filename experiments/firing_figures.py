@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from experiments.arrays import Floats
+from experiments.figures import draw_band
 
 
 def draw_raster(
@@ -22,9 +23,7 @@ def draw_raster(
 
 def draw_psth(axes: Axes, rates: pd.DataFrame, colour: str, **line: Any) -> None:
     """The mean of the rows of `binned_rates`, in a band of one standard error."""
-    mean, error = rates.mean(), rates.sem()
-    axes.fill_between(rates.columns, mean - error, mean + error, color=colour, alpha=0.25, lw=0)
-    axes.plot(rates.columns, mean, color=colour, **line)
+    draw_band(axes, rates.columns, rates.mean(), rates.sem(), colour, **line)
 
 
 def shade(axes: Axes, start: float, end: float) -> None:

@@ -1,5 +1,6 @@
 """Settings as users type them: TOML files, and dotted keys such as `learning.alpha=0.3`."""
 
+import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from copy import deepcopy
@@ -18,18 +19,24 @@ def read_toml(path: Path) -> Table:
     try:
         if path.stat().st_size > _LARGEST_FILE_BYTES:
             raise InputError(f"{path} is over 1 MB, which is too large for a configuration")
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        return tomllib.loads(text)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text, as TOML must be. Save it as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
-        raise InputError(
-            f'{path} is not valid TOML: {error}. Text and quantities need straight quotes: "1 ms".'
-        ) from error
-    if not table:
-        raise InputError(f'{path} sets nothing. It could begin with: experiment = "nutrient"')
-    return table
+        raise InputError(f"{path} is not valid TOML: {error}{_at_fault(text, error)}") from error
+
+
+def _at_fault(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """The line that the error names, with advice if it gives a value no straight quotes."""
+    place = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(place[1]) - 1 if place else -1]
+    unquoted = re.search(r"=[^\"']*[^\W\d][^\"']*$", line)
+    return f": {line[:80]!r}" + '. Text and quantities need straight quotes: "1 ms".' * bool(
+        unquoted
+    )
 
 
 def typed_value(text: str) -> object:

@@ -35,6 +35,19 @@ def new_folder(out: str | Path | None, label: str) -> Path:
     return folder
 
 
+@contextmanager
+def kept_if_filled(out: str | Path | None, label: str) -> Iterator[Path]:
+    """A `new_folder`. One that was made here goes again if the block fails before writing."""
+    existed = out is not None and Path(out).expanduser().exists()
+    folder = new_folder(out, label)
+    try:
+        yield folder
+    except BaseException:
+        if not existed and not any(folder.iterdir()):
+            folder.rmdir()
+        raise
+
+
 def holds_results(folder: Path) -> bool:
     """Hidden files do not count: they are drafts, or a file browser's."""
     return any(not path.name.startswith(".") for path in folder.iterdir())

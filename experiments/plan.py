@@ -155,6 +155,8 @@ def _opened(experiment: str | Path | Experiment) -> tuple[Experiment, Table]:
         nearest = suggestion(str(experiment), [*EXPERIMENTS, "a TOML file"])
         raise InputError(f"unknown experiment {str(experiment)!r}. {nearest}")
     in_file = read_toml(path)
+    if not in_file:
+        raise InputError(f'{path} sets nothing. It could begin with: experiment = "nutrient"')
     return experiment_named(str(in_file.pop("experiment", "nutrient"))), in_file
 
 

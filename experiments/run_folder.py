@@ -13,11 +13,12 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from experiments.checks import Check, checks_table, read_checks
+from experiments.checks import Check, read_checks
 from experiments.configuration import Configuration
 from experiments.errors import InputError
 from experiments.plan import Plan, Replayed
 from experiments.registry import EXPERIMENTS, Experiment, experiment_named
+from experiments.results import Checked
 from experiments.tables import read_csv
 from experiments.validation import validated
 from rl_reference.tasks.protocol import Layout
@@ -54,7 +55,7 @@ class _AnyDesign(Settings):
 
 
 @dataclass(frozen=True)
-class Run:
+class Run(Checked):
     """A run's results. Tables are read when first asked for. In a notebook it shows its report."""
 
     folder: Path
@@ -93,10 +94,6 @@ class Run:
     def check_results(self) -> list[Check]:
         with reading(self.folder / "checks.csv"):
             return read_checks(self.folder)
-
-    @property
-    def checks(self) -> pd.DataFrame:
-        return checks_table(self.check_results)
 
     def spikes(
         self,
@@ -148,18 +145,24 @@ class Run:
         return to_neo(Contents(self, session))
 
     def report(self) -> "Report":
-        """The report, drawn afresh. Its `write(folder)` saves it."""
         from experiments.run_report import run_report
 
         return run_report(self)
+
+    def check_session(self, session: int) -> None:
+        if session not in self.sessions:
+            raise InputError(f"session must be from 1 to {len(self.sessions)}; got {session}")
+
+    def file(self, kind: str, session: int) -> Path:
+        """Where one session's "spikes", "events" or other table lies."""
+        self.check_session(session)
+        return self.folder / kind / f"session-{session:06}.parquet"
 
     def _table(self, kind: str, sessions: int | Iterable[int] | None, **how: Any) -> pd.DataFrame:
         sessions = self.sessions if sessions is None else sessions
         parts = []
         for number in sessions if isinstance(sessions, Iterable) else [sessions]:
-            if number not in self.sessions:
-                raise InputError(f"session must be from 1 to {len(self.sessions)}; got {number}")
-            with reading(self.folder / kind / f"session-{number:06}.parquet") as path:
+            with reading(self.file(kind, number)) as path:
                 parts.append(pd.read_parquet(path, **how))
         return pd.concat(parts, ignore_index=True)
 

@@ -14,6 +14,7 @@ from experiments.firing_figures import draw_raster, shade
 from experiments.keys import flattened
 from experiments.report import Checks, Plot, Report, Section, Table
 from experiments.run_folder import Run
+from experiments.wording import counted
 
 _ROWS_EACH = 20
 _MAIN_TABLES = ("learning", "values", "parameters", "engine", "interventions")
@@ -28,6 +29,8 @@ def run_report(run: Run) -> Report:
         sections.append(Section("Checks", [Checks(checks)]))
     sections.append(Section("Configuration", [Table(_settings(run), _SETTINGS_CAPTION)]))
     title = f"The {configuration.experiment} task, performed by the {configuration.agent}"
+    if run.record.replay:
+        title = f"{run.record.replay.source}, replayed through the {configuration.agent}"
     return Report(title, _summary(run), sections)
 
 
@@ -82,10 +85,6 @@ def _one_trial(run: Run) -> Figure:
     return figure
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def _summary(run: Run) -> str:
     configuration = run.configuration
     sentences = [
@@ -96,7 +95,7 @@ def _summary(run: Run) -> str:
     ]
     if configuration.agent == "circuit":
         sentences.append(
-            "It is given the circuit's choices, outcomes and configured parameters, with no refit, "
+            "It is given the same choices, outcomes and parameters as the circuit, with no refit, "
             "and nothing that it computes reaches the circuit."
         )
     if configuration.lesion.name != "sham":
@@ -125,5 +124,13 @@ def _settings(run: Run) -> pd.DataFrame:
     shown = configuration.model_dump(mode="json", exclude_defaults=True, exclude={"task"})
     shown |= {table: whole[table] for table in _MAIN_TABLES}
     shown["task"] = configuration.task.model_dump(mode="json", exclude_defaults=True)
-    rows = [(k, str(v)) for k, v in flattened(shown).items() if v not in (None, [])]
+    if run.record.replay:
+        # The table and its fits take the place of these.
+        shown.pop("preset", None)
+        shown["task"].pop("blocks", None)
+    rows = [
+        (key, f"{value:.6g}" if isinstance(value, float) else str(value))
+        for key, value in flattened(shown).items()
+        if value not in (None, [])
+    ]
     return pd.DataFrame(rows, columns=["key", "value"])

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from experiments.figures import add_key, colours, new_figure, styled
 from experiments.plan import Plan
 from experiments.report import Link, Plot, Report, Section, Table
-from experiments.run_report import counted
+from experiments.wording import counted
 
 _COLUMNS = 3
 _PANELS = 12
@@ -60,11 +60,20 @@ def sweep_report(
     )
     sections.append(Section("Runs", [listed, Link("Every run and measure", "summary.csv")]))
     configuration = plan.configuration
-    summary = (
-        f"Simulated data: {counted(len(outline), 'run')} over {', '.join(keys)}. "
-        f"A check failed in {(outline['checks_failed'] > 0).sum():,} of them."
-    )
+    summary = f"Simulated data, over {', '.join(keys)}. {sweep_tally(outline)}"
     return Report(f"A sweep of the {configuration.experiment} task", summary, sections)
+
+
+def sweep_tally(summary: pd.DataFrame) -> str:
+    """How the runs' checks came out, so that none failing does not read as all passing."""
+    totals = summary.filter(regex="^checks_").sum()
+    listed = (
+        f"{n:,} {name.removeprefix('checks_').replace('_', ' ')}" for name, n in totals.items()
+    )
+    return (
+        f"{counted(len(summary), 'run')}, of which {(summary['checks_failed'] > 0).sum():,} failed "
+        f"a check. Checks in all: {', '.join(listed)}."
+    )
 
 
 @styled

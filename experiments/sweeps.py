@@ -11,6 +11,7 @@ from typing import Any, Unpack
 
 import pandas as pd
 
+from experiments.checks import VERDICTS
 from experiments.errors import InputError
 from experiments.keys import flattened, full_key
 from experiments.output import atomically
@@ -39,7 +40,8 @@ class Sweep:
     def _repr_html_(self) -> str:
         from experiments.report import framed
 
-        return framed((self.folder / "report.html").read_text("utf-8"))
+        page = self.folder / "report.html"
+        return framed(page.read_text("utf-8")) if page.exists() else self.summary.to_html()
 
 
 def sweep(
@@ -50,6 +52,7 @@ def sweep(
     resume: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
+    report: bool = True,
     reports: bool = False,
     progress: bool = True,
     **options: Unpack[Options],
@@ -74,7 +77,7 @@ def sweep(
                 draft.write_text(json.dumps(whole, indent=2), encoding="utf-8")
         complete(runs, folder, do, progress)
     with resumable(folder):
-        return Sweep(folder, _summarise(folder, runs, points), plans[0].experiment)
+        return Sweep(folder, _summarise(folder, runs, points, report), plans[0].experiment)
 
 
 def _grid(vary: Mapping[str, Iterable[object]], options: Options) -> list[dict[str, object]]:
@@ -113,7 +116,7 @@ def _check_resumable(wanted: Mapping[str, Any], folder: Path) -> None:
 
 
 def _summarise(
-    folder: Path, runs: list[PendingRun], points: list[dict[str, object]]
+    folder: Path, runs: list[PendingRun], points: list[dict[str, object]], report: bool
 ) -> pd.DataFrame:
     from experiments.sweep_report import sweep_report
 
@@ -129,10 +132,11 @@ def _summarise(
     verdicts = pd.DataFrame([{c.check: c.verdict for c in own} for own in checks], numbers)
     counts = {
         f"checks_{verdict.replace(' ', '_')}": (verdicts == verdict).sum(axis=1).astype(int)
-        for verdict in ("passed", "failed", "not judged")
+        for verdict in VERDICTS.values()
     }
     outline = varied.assign(**counts)
     summary = pd.concat([outline, measured, values], axis=1).reset_index()
-    sweep_report(runs[0].plan, outline, list(varied), measured, values, verdicts).write(folder)
+    if report:
+        sweep_report(runs[0].plan, outline, list(varied), measured, values, verdicts).write(folder)
     write_csv(summary, folder / "summary.csv")
     return summary

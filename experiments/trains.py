@@ -24,7 +24,7 @@ def split_by(labels: Integers, times_s: Floats) -> Iterator[tuple[int, Floats]]:
 def trains_of(run: Run, session: int) -> dict[Hashable, Floats]:
     """The times of each unit that fired. Read in batches, so that nothing else is held."""
     pieces = defaultdict(list)
-    with reading(run.folder / "spikes" / f"session-{session:06}.parquet") as path:
+    with reading(run.file("spikes", session)) as path:
         for batch in pq.ParquetFile(path).iter_batches(_BATCH_SPIKES, columns=["unit", "time_s"]):
             for unit, piece in split_by(*(column.to_numpy() for column in batch.columns)):
                 pieces[unit].append(piece)

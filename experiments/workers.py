@@ -10,6 +10,7 @@ import psutil
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from experiments.errors import InputError
+from experiments.extras import require
 
 Work = Sequence[Callable[[], object]]
 Workers = Callable[[Work], None]
@@ -27,12 +28,9 @@ def workers(jobs: int | None, scheduler: str | None, bytes_each: float) -> Itera
     elif jobs is not None:
         raise InputError("--jobs does not go with --scheduler, which uses all of its workers")
     else:
-        try:
-            from experiments.cluster import cluster
-        except ModuleNotFoundError as error:
-            raise InputError(
-                '--scheduler needs Dask. In the source folder, run: pip install ".[cluster]"'
-            ) from error
+        require("distributed", '"dask[distributed]"')
+        from experiments.cluster import cluster
+
         with cluster(scheduler) as on_cluster:
             yield on_cluster
 

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from experiments.behaviour import marks
 from experiments.behaviour.offers import OPTION_IN_SESSION
-from experiments.figures import COLOURS, new_figure, styled
+from experiments.figures import COLOURS, WIDTH_IN, draw_band, new_figure, styled
 
 _CHOSEN = "P(chosen | offered)"
 
@@ -41,7 +41,7 @@ def learning_curves(curves: pd.DataFrame) -> Figure:
     axes = figure.subplots(1, 2, sharex=True, sharey=True)
     for ax, change in zip(axes, ("rise", "fall"), strict=True):
         for option, own in curves[curves["change"] == change].groupby("option"):
-            marks.band(ax, own["trials_since"], own["chosen"], own["sem"], colour[option])
+            draw_band(ax, own["trials_since"], own["chosen"], own["sem"], colour[option])
         ax.axvline(0, color=marks.FAINT, linewidth=0.6, zorder=0)
         ax.set(title=f"The option's probability {change}s", xlabel="Trials since the reversal")
     axes[0].set(ylabel=_CHOSEN, ylim=(0, 1))
@@ -106,7 +106,7 @@ def probability_matching(matching: pd.DataFrame) -> Figure:
 
 @styled
 def ratio_regression(weights: pd.DataFrame, ratios: pd.DataFrame) -> Figure:
-    figure = new_figure(2.2, min(7.2, 1.9 * (len(weights) + 1)))
+    figure = new_figure(2.2, min(WIDTH_IN, 1.9 * (len(weights) + 1)))
     *scatters, bars = figure.subplots(1, len(weights) + 1)
     colour = [COLOURS.get(term, marks.GREY) for term in weights["term"]]
     for ax, term, each in zip(scatters, weights.itertuples(), colour, strict=True):

@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from experiments.behaviour import marks
 from experiments.behaviour.history import HISTORIES
-from experiments.figures import COLOURS, add_key, colours, new_figure, styled
+from experiments.figures import COLOURS, add_key, colours, draw_band, new_figure, styled
 from experiments.statistics import SIGNIFICANT
 
 _SHADES = {"offer": 0.3, "choice": 0.6, "reward": 1.0}
@@ -83,7 +83,7 @@ def cumulative_effects(effects: pd.DataFrame) -> Figure:
     axes = figure.subplots(1, 2, sharey=True)
     for ax, history in zip(axes, HISTORIES, strict=True):
         for option, own in effects[effects["history"] == history].groupby("option"):
-            marks.band(ax, own["lag"], own["weight"], own["se"], colour[option])
+            draw_band(ax, own["lag"], own["weight"], own["se"], colour[option])
         marks.guide(ax, 0)
         ax.set_title(f"{history.capitalize()} history")
         _lag_axis(ax, "Length of history (offers)")

@@ -42,11 +42,6 @@ def guide(ax: Axes, level: float) -> None:
     ax.axhline(level, color=FAINT, linewidth=0.6, zorder=0)
 
 
-def band(ax: Axes, x: pd.Series, y: pd.Series, error: pd.Series, colour: str) -> None:
-    ax.plot(x, y, color=colour)
-    ax.fill_between(x, y - error, y + error, color=colour, alpha=0.2, linewidth=0)
-
-
 def strips(ax: Axes, rows: pd.DataFrame, by: str, value: str, colour: dict[str, str]) -> None:
     """A column of dots for each name in `colour`, with its median and, if it has one, its `p`."""
     tested = []

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from experiments.commands.arguments import Repeated
+from experiments.commands.arguments import Repeated, Whole
 from experiments.commands.closing import print_folder, print_notes
 from experiments.commands.table_options import TableOptions
 from experiments.keys import assignments
@@ -14,7 +14,7 @@ def command(
     /,
     *,
     monkey: str | None = None,
-    lags: int = 10,
+    lags: Whole = 10,
     set: Repeated = (),
     out: Path | None = None,
     table: TableOptions | None = None,

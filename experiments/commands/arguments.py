@@ -1,10 +1,22 @@
 """Kinds of argument that several commands take."""
 
-from collections.abc import Iterable
-from typing import Annotated
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any
 
-from cyclopts import Parameter
+from cyclopts import Parameter, Token, convert
 
+
+def _unrounded(kind: Any, tokens: Sequence[Token]) -> object:
+    """Cyclopts would take 2.5 for 2."""
+    for token in tokens:
+        if not token.value.lstrip("+-").replace("_", "").isdecimal():
+            raise ValueError(f"must be a whole number; got {token.value!r}")
+    return convert(kind, tokens)
+
+
+WHOLE = Parameter(converter=_unrounded)
+Whole = Annotated[int, WHOLE]
+WholeOrNone = Annotated[int | None, WHOLE]
 Flag = Annotated[bool, Parameter(negative=())]
 Repeated = Annotated[tuple[str, ...], Parameter(json_list=False, show_default=False, negative=())]
 

@@ -1,7 +1,13 @@
 """What a command prints as it ends."""
 
-from collections.abc import Iterable
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from experiments.checks import Check
 
 
 def print_notes(notes: Iterable[str]) -> None:
@@ -13,3 +19,13 @@ def print_folder(folder: Path) -> None:
     """The folder comes last and alone, for scripts to read."""
     print(f"Report: {folder / 'report.html'}")
     print(folder)
+
+
+def print_verdicts(checks: Sequence[Check], folder: Path) -> None:
+    from experiments.checks import shown, tally
+
+    print(f"Checks: {tally(checks)}")
+    for check in checks:
+        if check.passed is False:
+            print(f"  failed: {check.check}: {shown(check.value)}, target {check.target}")
+    print_folder(folder)

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from experiments.commands.closing import print_verdicts
 from experiments.commands.options import RunOptions
-from experiments.commands.verdicts import print_verdicts
 
 
 def command(

@@ -5,12 +5,14 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from experiments.commands.arguments import WHOLE
+
 
 def command(
     run: Path,
     /,
     *,
-    session: Annotated[tuple[int, ...], Parameter(show_default=False, negative=())] = (),
+    session: Annotated[tuple[int, ...], WHOLE, Parameter(show_default=False, negative=())] = (),
     out: Path | None = None,
 ) -> None:
     """Write one NWB file for each session of a run, marked as simulated.

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from experiments.commands.arguments import Flag, Repeated
+from experiments.commands.arguments import Flag, Repeated, Whole, WholeOrNone
 from experiments.commands.closing import print_folder, print_notes
 from experiments.commands.table_options import TableOptions
 from experiments.keys import assignments
@@ -16,13 +16,13 @@ def command(
     pool: Flag = False,
     set: Repeated = (),
     side_bias: Flag = False,
-    starts: int = 10,
+    starts: Whole = 10,
     intervals: bool = True,
-    folds: int = 5,
-    recover: int = 0,
+    folds: Whole = 5,
+    recover: Whole = 0,
     truth: Repeated = (),
-    seed: int = 1,
-    jobs: int | None = None,
+    seed: Whole = 1,
+    jobs: WholeOrNone = None,
     out: Path | None = None,
     table: TableOptions | None = None,
 ) -> None:

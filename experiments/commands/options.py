@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
+from experiments.commands.arguments import Repeated, WholeOrNone
 from experiments.keys import assignments, typed_value
 
 
@@ -18,25 +19,25 @@ class RunOptions:
     """ya or ym (the default), for the nutrient task."""
     lesion: str | None = None
     """sham, no-value, slow-critic, mixed, ofc or, for the reference, ofc-clock."""
-    animals: int | None = None
+    animals: WholeOrNone = None
     """Animals, each with its own wiring. Default: 1, or 8 for compare."""
-    sessions: int | None = None
+    sessions: WholeOrNone = None
     """Sessions for each animal. Default: 1."""
-    trials: int | None = None
+    trials: WholeOrNone = None
     """Trials in each session. Default: 400 for nutrient, 240 for odor."""
-    seed: int | None = None
+    seed: WholeOrNone = None
     """The same seed gives the same results. Default: 1."""
     backend: str | None = None
     """fused (the default) or brian2."""
     record: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
     """Units of each population whose spikes are kept, or all. Default: 50."""
-    set: Annotated[tuple[str, ...], Parameter(json_list=False, show_default=False)] = ()
+    set: Repeated = ()
     """key=value for any key of the TOML file. Repeatable."""
     out: Path | None = None
     """A new folder for the results. Default: one under results/."""
     resume: bool = False
     """Finish what the same command began."""
-    jobs: int | None = None
+    jobs: WholeOrNone = None
     """Processes. Default: one for each core."""
     scheduler: str | None = None
     """The address of a Dask scheduler, to run on its workers."""

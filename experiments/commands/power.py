@@ -5,16 +5,16 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from experiments.commands.arguments import Repeated, listed
+from experiments.commands.arguments import Repeated, Whole, WholeOrNone, listed
+from experiments.commands.closing import print_verdicts
 from experiments.commands.options import RunOptions
-from experiments.commands.verdicts import print_verdicts
 from experiments.errors import InputError
 
 
 @Parameter(name="*", negative=())
 @dataclass(frozen=True, kw_only=True)
 class PowerOptions(RunOptions):
-    sessions: Annotated[int | None, Parameter(help="Sessions of each circuit. Default: 4.")] = None
+    sessions: Annotated[WholeOrNone, Parameter(help="Sessions of each circuit. Default: 4.")] = None
     record: Annotated[
         str | None, Parameter(help="Units recorded from each population, or all. Default: 150.")
     ] = None
@@ -27,7 +27,7 @@ def command(
     neuron_counts: Repeated = (),
     trial_counts: Repeated = (),
     responding: float = 0.5,
-    draws: int = 1000,
+    draws: Whole = 1000,
     options: PowerOptions | None = None,
 ) -> None:
     """Find how many neurons and trials tell nutrient errors from one scalar error.

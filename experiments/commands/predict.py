@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 
 from experiments.commands.arguments import Repeated, listed
+from experiments.commands.closing import print_verdicts
 from experiments.commands.table_options import TableOptions
-from experiments.commands.verdicts import print_verdicts
 from experiments.errors import InputError
 from experiments.keys import assignments
 

@@ -6,10 +6,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from experiments.commands.closing import print_notes
+from experiments.commands.closing import print_notes, print_verdicts
 from experiments.commands.options import RunOptions
 from experiments.commands.table_options import TableOptions
-from experiments.commands.verdicts import print_verdicts
 
 _FromTheTable = Annotated[int | None, Parameter(show=False)]
 

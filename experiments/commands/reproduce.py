@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from experiments.commands.arguments import Flag
+from experiments.commands.arguments import Flag, Whole, WholeOrNone
 from experiments.commands.closing import print_folder
 from experiments.wording import tallied
 
@@ -10,10 +10,10 @@ from experiments.wording import tallied
 def command(
     *,
     quick: Flag = False,
-    seed: int = 1,
+    seed: Whole = 1,
     out: Path | None = None,
     resume: Flag = False,
-    jobs: int | None = None,
+    jobs: WholeOrNone = None,
     scheduler: str | None = None,
 ) -> None:
     """Reproduce both papers, as one report with a scorecard.

@@ -1,7 +1,7 @@
 """`nutrispike run`."""
 
+from experiments.commands.closing import print_verdicts
 from experiments.commands.options import RunOptions
-from experiments.commands.verdicts import print_verdicts
 
 
 def command(experiment: str, /, *, options: RunOptions | None = None) -> None:

@@ -1,10 +1,9 @@
 """`nutrispike sweep`."""
 
 import re
-from typing import Annotated
 
-from cyclopts import Parameter
-
+from experiments.commands.arguments import Flag, Repeated
+from experiments.commands.closing import print_folder
 from experiments.commands.options import RunOptions
 from experiments.errors import InputError
 from experiments.keys import assignments, typed_value
@@ -16,8 +15,8 @@ def command(
     experiment: str,
     /,
     *,
-    vary: Annotated[tuple[str, ...], Parameter(json_list=False, negative=())],
-    reports: Annotated[bool, Parameter(negative=())] = False,
+    vary: Repeated,
+    reports: Flag = False,
     options: RunOptions | None = None,
 ) -> None:
     """Run a grid of configurations, and write one summary table.
@@ -33,6 +32,7 @@ def command(
     reports
         Also draw each run's own report.
     """
+    from experiments.sweep_report import sweep_tally
     from experiments.sweeps import sweep
 
     levels = {}
@@ -41,10 +41,8 @@ def command(
             raise InputError(f"--vary {key} is given twice: list all of its values in one")
         levels[key] = _values(text)
     result = sweep(experiment, levels, reports=reports, **(options or RunOptions()).arguments())
-    failed = (result.summary["checks_failed"] > 0).sum()
-    print(f"Runs: {len(result.summary)}, of which {failed} failed a check")
-    print(f"Report: {result.folder / 'report.html'}")
-    print(result.folder)
+    print(sweep_tally(result.summary))
+    print_folder(result.folder)
 
 
 def _values(text: str) -> list[object]:
@@ -53,6 +51,12 @@ def _values(text: str) -> list[object]:
     if span := _RANGE.fullmatch(text):
         numbers = range(int(span[1]), int(span[2]) + 1)
         check_run_count(len(numbers))
-        return list(numbers)
+        if numbers:
+            return list(numbers)
+    if re.fullmatch(r"[\s\d.]+\.\.[\s\d.]+", text):
+        raise InputError(
+            f"--vary takes a..b only for rising whole numbers; got {text!r}. List other values "
+            "with commas, as in 0.1,0.3,0.5."
+        )
     as_toml = typed_value(f"[{text}]")
     return as_toml if isinstance(as_toml, list) else list(map(typed_value, text.split(",")))

@@ -3,10 +3,9 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from experiments.errors import InputError
 from experiments.exporting.contents import Contents
 from experiments.extras import require
-from experiments.output import atomically, new_folder
+from experiments.output import atomically, kept_if_filled
 from experiments.run_folder import Run, load_run
 
 
@@ -21,13 +20,13 @@ def export(
     run = run if isinstance(run, Run) else load_run(run)
     wanted = list(dict.fromkeys(run.sessions if sessions is None else sessions))
     for session in wanted:
-        if session not in run.sessions:
-            raise InputError(f"session must be from 1 to {len(run.sessions)}; got {session}")
+        run.check_session(session)
+
     from experiments.exporting.nwb import write_nwb
 
-    folder, paths = new_folder(out, "export"), []
-    for session in wanted:
-        paths.append(folder / f"simulated-session-{session:03}.nwb")
-        with atomically(paths[-1]) as draft:
-            write_nwb(Contents(run, session), draft)
+    with kept_if_filled(out, "export") as folder:
+        paths = [folder / f"simulated-session-{session:03}.nwb" for session in wanted]
+        for session, path in zip(wanted, paths, strict=True):
+            with atomically(path) as draft:
+                write_nwb(Contents(run, session), draft)
     return paths

@@ -172,11 +172,12 @@ def _as_typed(intervention: str | Path | Sequence[Intervention] | Intervention) 
             raise InputError("intervention: the list is empty")
         return [each.model_dump(mode="json") for each in intervention]
     table = read_toml(Path(intervention).expanduser())
-    listed = table.get("interventions")
-    if len(table) > 1 or not isinstance(listed, list) or not listed:
+    listed = table.pop("interventions", None)
+    if table or not isinstance(listed, list) or not listed:
         raise InputError(
-            f"{intervention} must hold only interventions, each under a line [[interventions]] "
-            f"with its kind and target; it has {', '.join(table)}"
+            f"{intervention} must hold only interventions, each under a line [[interventions]], in "
+            "double brackets, with its kind and target"
+            + (f"; it has {', '.join(table)}" if table else "")
         )
     return listed
 

@@ -5,15 +5,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
 from experiments.agreement import error_agreement
 from experiments.epochs import channels_of, error_events
-from experiments.figures import colours, new_figure, styled
+from experiments.figures import add_key, colours, group_colour, new_figure, panel_grid, styled
 from experiments.firing_figures import draw_psth
 from experiments.lesion.analysis import Pair
 from experiments.lesion.effects import CHOICE, main_value
-from experiments.odor.figures import group_colour, panel_grid
 from experiments.report import Plot, Section
 from experiments.statistics import mean_of
 
@@ -139,5 +137,4 @@ def _difference(measure: str, level: str) -> str:
 
 
 def _option_legend(figure: Figure, colour: Mapping[str, str]) -> None:
-    handles = [Line2D([], [], color=each, marker="o") for each in colour.values()]
-    figure.legend(handles, list(colour), loc="outside upper right", ncols=min(len(colour), 6))
+    add_key(figure, {name: {"color": each, "marker": "o"} for name, each in colour.items()})

@@ -17,6 +17,7 @@ from experiments.nutrient.measures import (
     value_windows,
     worths,
 )
+from experiments.reading.trial_table import tasted_liquids
 from experiments.run_folder import Run
 from experiments.statistics import correlation
 from rl_reference.trial_level.choices import Choices
@@ -166,13 +167,9 @@ def _choice_checks(run: Run) -> Iterator[Check]:
 
 def _refit_checks(run: Run) -> Iterator[Check]:
     configuration, design = run.configuration, design_of(run)
-    learning = configuration.learning
-    true = {"alpha": learning.alpha, "beta": learning.beta}
-    true |= {f"v_{nutrient}": value for nutrient, value in configuration.values.items()}
-    true |= configuration.parameters
+    learning, true = configuration.learning, configuration.named_parameters
     fixed = {"initial_value": true.pop("initial_value", 0.0)}
-    liquids = {name: drop.richness for name, drop in design.drops.items()}
-    choices = Choices.from_table(run.trials, liquids, design.small_amount)
+    choices = Choices.from_table(run.trials, tasted_liquids(design), design.small_amount)
     fitted = fit_model(choices, "npe", fixed).parameters if choices.made.any() else {}
     chooses_as_npe = (
         run.record.reference in ("npe", "td")

@@ -13,6 +13,8 @@ from experiments.firing import aligned, binned_rates
 from experiments.firing_figures import draw_psth, draw_raster, shade
 from experiments.nutrient.checks import CHOICE_TOLERANCE, GAIN_TOLERANCE
 from experiments.nutrient.measures import OFFERS, Coding, Kind, choice_tenths, liquid_in
+from experiments.reading.trial_table import probability_of
+from experiments.statistics import Z_95
 from rl_reference.tasks.protocol import STEP_S
 
 RUNNING_OFFERS = 11
@@ -31,7 +33,7 @@ def choices_over_session(trials: pd.DataFrame, liquids: Sequence[str], agent: st
     for axes, (liquid, colour) in zip(rows, colours(liquids).items(), strict=True):
         offers = trials[(trials["left"] == liquid) | (trials["right"] == liquid)]
         on_left = offers["left"] == liquid
-        paying = offers["left_probability"].where(on_left, offers["right_probability"])
+        paying = probability_of(offers, liquid)
         for block in paying.groupby(offers["block"]).first().loc[lambda p: p > usual].index:
             during = trials.loc[trials["block"] == block, "trial"]
             shade(axes, during.min() - 0.5, during.max() + 0.5)
@@ -58,8 +60,7 @@ def rasters_and_psths(
     """`spikes` has each population's recorded spikes, in the session that `trials` is from."""
     if kind == "value":
         liquid, events_s = liquid_in(trials, "first"), trials["first_cue_s"]
-        on_left = liquid == trials["left"]
-        paying = trials["left_probability"].where(on_left, trials["right_probability"])
+        paying = probability_of(trials, liquid)
         good, event, names = paying > paying.mean(), "first offer", ("likely", "unlikely")
         labels = [f"large amount {name}" for name in names]
     else:
@@ -136,7 +137,7 @@ def gains_across_liquids(codings: Sequence[Coding], worths: pd.DataFrame) -> Fig
     for axes, coding in zip(row, codings, strict=True):
         gains = coding.gains(worths[coding.channel])
         axes.bar(places, gains["gain"], 0.55, color=list(colours(worths.index).values()))
-        axes.errorbar(places, gains["gain"], 1.96 * gains["error"], fmt="none", c="k", lw=0.8)
+        axes.errorbar(places, gains["gain"], Z_95 * gains["error"], fmt="none", c="k", lw=0.8)
         bottoms = gains["worth"] - GAIN_TOLERANCE
         axes.bar(places, 2 * GAIN_TOLERANCE, 0.9, bottoms, color="0.88", zorder=0)
         axes.hlines(gains["worth"], places - 0.45, places + 0.45, **_THIN)
@@ -158,7 +159,7 @@ def choice_frequencies(trials: pd.DataFrame) -> Figure:
         axes.errorbar(
             tenths["reference"],
             tenths["taken"],
-            1.96 * tenths["error"],
+            Z_95 * tenths["error"],
             fmt="o",
             color=COLOURS["circuit"],
             lw=0.8,

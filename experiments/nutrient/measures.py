@@ -9,6 +9,7 @@ from scipy.optimize import nnls
 
 from experiments.arrays import Floats
 from experiments.nutrient.definition import VALUE_WINDOWS
+from experiments.reading.trial_table import tasted_liquids
 from experiments.run_folder import Run
 from experiments.statistics import correlation
 from rl_reference.tasks.nutrient import NutrientDesign
@@ -86,7 +87,7 @@ def design_of(run: Run) -> NutrientDesign:
 
 def worths(run: Run) -> pd.DataFrame:
     """V_n(i): what each liquid's large amount is worth, in a column for each nutrient."""
-    richness = pd.DataFrame({name: d.richness for name, d in design_of(run).drops.items()}).T
+    richness = pd.DataFrame(tasted_liquids(design_of(run))).T
     return richness + (1 - richness) / pd.Series(run.configuration.values)
 
 

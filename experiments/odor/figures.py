@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from experiments.arrays import Floats
-from experiments.figures import COLOURS, WIDTH_IN, new_figure, styled
+from experiments.figures import group_colour, new_figure, panel_grid, styled
 from experiments.firing_figures import draw_psth, shade
 from experiments.odor.findings import FINDINGS, Finding
 from experiments.odor.firing import SPAN_S, Firing
@@ -67,22 +67,11 @@ DELAY_PSTHS = (
 )
 
 
-def group_colour(place: int) -> str:
-    return COLOURS["lesion" if place else "sham"]
-
-
 def _columns(groups: Groups) -> Iterator[tuple[str, Firing, dict[str, pd.DataFrame]]]:
     for level in ("reference", "circuit"):
         for name, firing in groups.items():
             if level in firing.aligned:
                 yield f"{level.capitalize()}, {name}", firing, firing.aligned[level]
-
-
-def panel_grid(
-    rows: int, columns: int, row_in: float, **sharing: object
-) -> tuple[Figure, np.ndarray]:
-    figure = new_figure(0.5 + rows * row_in, min(WIDTH_IN, 1.4 + 2.2 * columns))
-    return figure, figure.subplots(rows, columns, squeeze=False, **sharing)  # type: ignore[call-overload]
 
 
 @styled

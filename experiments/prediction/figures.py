@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from experiments.figures import COLOURS, add_key, colours, new_figure, styled
+from experiments.figures import COLOURS, WIDTH_IN, add_key, colours, draw_band, new_figure, styled
 from experiments.firing_figures import draw_psth, draw_raster, shade
 from experiments.prediction.decoding import decoded_columns
 from experiments.prediction.findings import Findings
@@ -113,8 +113,7 @@ def sliding_slopes(table: pd.DataFrame, events: Mapping[str, str]) -> Figure:
         for name, line in (own[errors] if errors.any() else own).groupby("variable", sort=False):
             key[name] = {"color": palette[channels[name]], "ls": "--" if errors.any() else "-"}
             x, y, error = (line[column] for column in ("time_s", "slope_hz", "error_hz"))
-            axes.fill_between(x, y - error, y + error, color=key[name]["color"], alpha=0.25, lw=0)
-            axes.plot(x, y, **key[name])
+            draw_band(axes, x, y, error, **key[name])
         axes.axhline(0, color="0.6", lw=0.5, zorder=0)
         axes.set(title=_title(group), xlabel=f"From {_words(event)} (s)")
     row[0].set_ylabel("Slope (Hz for a value of 1)")
@@ -125,7 +124,7 @@ def sliding_slopes(table: pd.DataFrame, events: Mapping[str, str]) -> Figure:
 @styled
 def labels(counts: pd.DataFrame) -> Figure:
     """`counts` has a row for each population and a column for each label."""
-    figure = new_figure(1.2 + 0.17 * len(counts), min(7.2, 2.4 + 0.42 * counts.shape[1]))
+    figure = new_figure(1.2 + 0.17 * len(counts), min(WIDTH_IN, 2.4 + 0.42 * counts.shape[1]))
     axes, shares = figure.subplots(), counts.div(counts.sum(axis=1), axis=0).to_numpy()
     axes.imshow(shares, cmap="Greys", vmin=0, vmax=1.15, aspect="auto", interpolation="none")
     for row, column in np.argwhere(shares):
@@ -173,7 +172,7 @@ def trajectories(decoded: pd.DataFrame, options: Sequence[str]) -> Figure:
     names = decoded_columns(decoded)
     planes = list(combinations(names, 2))[:3] or [("trial", names[0])]
     shown = [*planes, *(("trial", name) for name in names if len(names) == 2)]
-    figure = new_figure(2.6, 7.2 if len(shown) > 1 else 5)
+    figure = new_figure(2.6, WIDTH_IN if len(shown) > 1 else 5)
     palette = _palette(options, decoded["option"])
     for axes, (x, y) in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
         for option, own in decoded.groupby("option"):
@@ -213,7 +212,7 @@ def _square(axes: Axes) -> None:
 
 
 def _width(columns: int) -> float:
-    return min(7.2, 2.4 + 1.6 * columns)
+    return min(WIDTH_IN, 2.4 + 1.6 * columns)
 
 
 def _title(group: str) -> str:

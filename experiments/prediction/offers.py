@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from experiments.prediction.recording import KINDS, Scheme, View
-from experiments.reading.trial_table import SESSION
+from experiments.reading.trial_table import SESSION, probability_of
 
 OFFER_EVENTS = ("first_cue", "second_cue")
 
@@ -28,9 +28,7 @@ def offer_events(events: pd.DataFrame, trials: pd.DataFrame) -> pd.DataFrame:
     outcome = own["rewarded"].map({1: "large", 0: "small"}).where(own["choice"].notna())
     events = events.assign(liquid=events["option"], outcome=outcome)
     if own.filter(["left_probability", "right_probability"]).notna().any().sum() == 2:
-        probability = own["left_probability"].where(
-            events["option"] == own["left"], own["right_probability"]
-        )
+        probability = probability_of(own, events["option"])
         events["probability"] = probability.where(events["option"].notna())
     return _with_rivals(events)
 

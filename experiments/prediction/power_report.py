@@ -46,9 +46,7 @@ class Power(Checked):
     @property
     def unvalued(self) -> list[str]:
         """Nutrients that make no liquid worth more, so that no error can depend on them."""
-        appetite = self.configuration.task.appetite  # type: ignore[attr-defined]
-        values = self.configuration.values
-        return [n for n, value in values.items() if value == 1 and n not in appetite.nutrients]
+        return [n for n, value in self.configuration.values.items() if value == 1]
 
     @property
     def distinguishable(self) -> bool:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from experiments.checks import Check, tally, write_checks
 from experiments.errors import InputError, unknown
-from experiments.output import atomically, new_folder
+from experiments.output import atomically, kept_if_filled
 from experiments.prediction.checks import checks
 from experiments.prediction.classification import FEWEST_TRIALS, NONE
 from experiments.prediction.findings import Findings
@@ -107,8 +107,8 @@ def predict(
     if group == "population" and "population" not in recording.units:
         raise InputError("--group population: the spikes have no population column")
     views = chosen_views(recording, align, split)
-    folder = new_folder(out, "predict")
-    findings = Findings(recording, views, timing, group)
+    with kept_if_filled(out, "predict") as folder:
+        findings = Findings(recording, views, timing, group)
     prediction = Prediction(folder, findings, bool(align or populations or units))
     for name, table in prediction.tables.items():
         path = folder / _file_name(name)

@@ -107,6 +107,11 @@ def read_trials(
     return source if animal is None else source.of_animal(animal)
 
 
+def probability_of(trials: pd.DataFrame, option: pd.Series | str) -> pd.Series:
+    """On each trial, the chance of the large amount from `option`, which is one of the offers."""
+    return trials["left_probability"].where(trials["left"] == option, trials["right_probability"])
+
+
 def tasted_liquids(design: NutrientDesign) -> Liquids:
     """What the animal values. It differs from what a liquid holds only with a texture."""
     return {name: dict(drop.richness) for name, drop in design.drops.items()}

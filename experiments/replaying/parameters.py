@@ -79,13 +79,6 @@ class SessionParameters:
             )
 
 
-def named_parameters(configuration: Configuration) -> dict[str, float]:
-    """Under their names in `fits.csv`."""
-    learning = configuration.learning
-    values = {f"v_{nutrient}": value for nutrient, value in configuration.values.items()}
-    return {"alpha": learning.alpha, "beta": learning.beta} | values | configuration.parameters
-
-
 def overall(plans: Mapping[Session, Plan]) -> Configuration:
     """The largest counts and the median parameters, to stand for the whole run."""
     each = [plan.configuration for plan in plans.values()]

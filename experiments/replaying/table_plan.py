@@ -21,7 +21,7 @@ from experiments.reading.trial_table import (
 )
 from experiments.replaying.clock import hurried, session_moments
 from experiments.replaying.definition import REPLAY
-from experiments.replaying.parameters import SessionParameters, named_parameters, overall
+from experiments.replaying.parameters import SessionParameters, overall
 from rl_reference.tasks.nutrient import NutrientDesign
 from rl_reference.tasks.replay import LONGEST_PAUSE_S, Moments, RecordedTrial, ReplayTask
 
@@ -114,7 +114,7 @@ def table_plan(
             own[session] = Plan(replace(REPLAY, task=recording), settings)
             labels = {"source_animal": str(name), "source_session": str(label)}
             where = {"animal": animal, "session": len(own), **labels, "trials": len(trials)}
-            described.append(where | named_parameters(settings))
+            described.append(where | settings.named_parameters)
             all_moments.append(moments)
     timing = _timing_notes(pd.concat(all_moments), table.trials["choice"].notna())
     notes = *table.notes, *_assumptions(table), *configured.notes, *timing

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from matplotlib.figure import Figure
 
-from experiments.figures import COLOURS, add_key, new_figure, styled
+from experiments.figures import COLOURS, add_key, draw_band, new_figure, styled
 from experiments.reproduction.monkeys import satiety_windows
 from experiments.run_folder import Run
 
@@ -44,10 +44,7 @@ def satiety(runs: Mapping[str, Run]) -> Figure:
         axes.axvspan(windows.query("sated")["trial"].min(), windows["trial"].max(), color="0.92")
         for nutrient in run.layout.nutrients:
             mean, error = binned[nutrient].mean(), binned[nutrient].sem()
-            axes.plot(mean, color=COLOURS[nutrient])
-            axes.fill_between(
-                mean.index, mean - error, mean + error, color=COLOURS[nutrient], alpha=0.25, lw=0
-            )
+            draw_band(axes, mean.index, mean, error, COLOURS[nutrient])
         unit = "Rate above rest (Hz)" if level == "circuit" else "Value"
         axes.set(title=level, xlabel="Trial", ylabel=unit, ylim=(0, None))
     add_key(figure, {f"{name} value": {"color": COLOURS[name]} for name in ("fat", "sugar")})

@@ -9,6 +9,7 @@ import pandas as pd
 from experiments.behaviour.analysis import Analysis
 from experiments.nutrient.checks import GAIN_TOLERANCE
 from experiments.nutrient.measures import Coding, codings, value_windows, worths
+from experiments.reading.trial_table import probability_of
 from experiments.reproduction.cohorts import SATED_HUNGER, Cohorts
 from experiments.reproduction.scorecard import LEVELS, Entry, Result
 from experiments.run_folder import Run
@@ -34,9 +35,7 @@ def _task(cohorts: Cohorts) -> Entry:
         made = pd.concat(own[level].trials for own in cohorts.monkeys.values()).dropna(
             subset="choice"
         )
-        odds = made["left_probability"].where(
-            made["choice"] == made["left"], made["right_probability"]
-        )
+        odds = probability_of(made, made["choice"])
         paid = made.groupby(odds.to_numpy())["rewarded"].agg(["mean", "sem"])
         holds = np.allclose(paid["mean"], [0.2, 0.8], atol=4 * paid["sem"].max())
         return Result.of(" and ".join(f"{share:.2f}" for share in paid["mean"]), holds)

@@ -56,6 +56,8 @@ def test_resume_finishes_the_same_comparison_and_no_other(tmp_path):
         ("--lesion ofc-clock", None, "--agent reference"),
         ("--intervention missing.toml", None, "cannot read"),
         ("", 'kind = "excite"\ntarget = "ofc"', "[[interventions]]"),
+        ("", '[interventions]\nkind = "excite"', "in double brackets"),
+        ("", "# nothing yet", "[[interventions]]"),
         ("", '[[interventions]]\nkind = "excite"\ntarget = "sugar_dopamin"', "sugar_dopamine"),
         ("--agent reference", '[[interventions]]\nkind = "remove"\ntarget = "ofc"', "circuit"),
     ],

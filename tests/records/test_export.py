@@ -1,3 +1,4 @@
+import shutil
 import sys
 
 import numpy as np
@@ -110,3 +111,12 @@ def test_the_command_exports_chosen_sessions_and_overwrites_nothing(replayed, tm
     assert cli.main([*command, "3"]) == 0
     assert cli.main([*command, "2"]) == 2
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["simulated-session-003.nwb"]
+
+
+@pytest.mark.parametrize("command", ["export", "predict"])
+def test_damaged_spikes_leave_no_empty_folder(runs, tmp_path, capsys, command):
+    damaged = shutil.copytree(runs["odor"].folder, tmp_path / "run")
+    (damaged / "spikes" / "session-000001.parquet").write_bytes(b"PAR1")
+    assert cli.main([command, str(damaged), "--out", str(tmp_path / "out")]) == 2
+    assert "session-000001.parquet" in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()

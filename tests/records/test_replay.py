@@ -30,6 +30,7 @@ def test_a_replay_keeps_the_tables_trials_labels_and_times(replayed, lab_table):
     }
     page = (run.folder / "report.html").read_text("utf-8")
     assert "&lt;b&gt;Ym" in page and "<b>Ym" not in page
+    assert "replayed through the circuit" in page and ">preset<" not in page
 
 
 def test_spikes_are_on_the_recordings_clock_before_and_after_a_long_break(replayed):

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from experiments.checks import Check, read_checks, tally, write_checks
-from experiments.figures import COLOURS, colours, new_figure, styled
+from experiments.figures import COLOURS, add_key, colours, new_figure, styled
 from experiments.output import atomically
 from experiments.report import Plot, Report, Section, Table
 from experiments.tables import read_csv, write_csv
@@ -76,3 +76,13 @@ def test_a_write_that_fails_leaves_the_old_file_and_no_draft(tmp_path):
         draft.write_text("new")
         raise KeyboardInterrupt
     assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("kept.txt", "old")]
+
+
+@pytest.mark.parametrize("width_in", [3, 4, 7.2])
+def test_a_key_stays_within_its_figure(width_in):
+    figure = new_figure(2, width_in)
+    labels = ["LFLS", "HFLS", "LFHS", "HFHS", "probability: 0.8", "probability: 0.2"]
+    styled(add_key)(figure, {label: {} for label in labels})
+    figure.draw_without_rendering()
+    key = figure.legends[0].get_window_extent()
+    assert 0 <= key.x0 < key.x1 <= figure.bbox.x1

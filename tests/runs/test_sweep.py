@@ -9,11 +9,12 @@ from experiments import InputError, load_run
 from experiments.cli import main
 
 
-def test_a_sweep_is_the_runs_that_it_stands_for(tmp_path, reference_run, assert_same_data):
+def test_a_sweep_is_the_runs_that_it_stands_for(tmp_path, reference_run, assert_same_data, capsys):
     out = tmp_path / "sweep"
     command = f"sweep nutrient --agent reference --trials 200 --jobs 1 --out {out}"
     assert main([*command.split(), "--vary", "preset=ya,ym", "--vary", "seed=1..2"]) == 0
     summary = pd.read_csv(out / "summary.csv")
+    assert f"{summary['checks_not_judged'].sum()} not judged" in capsys.readouterr().out
     grid = [[1, "ya", 1], [2, "ya", 2], [3, "ym", 1], [4, "ym", 2]]
     assert summary[["run", "preset", "seed"]].to_numpy().tolist() == grid
     alone = reference_run(trials=200, preset="ya", seed=2)
@@ -29,7 +30,8 @@ def test_resuming_a_sweep_redoes_only_what_is_missing(tmp_path):
             "nutrient", vary, agent="reference", trials=20, jobs=1, out=tmp_path, **more
         )
 
-    whole = sweep([2, 8])
+    whole = sweep([2, 8], report=False)
+    assert not (tmp_path / "report.html").exists()
     kept, lost = (whole.run(number).folder for number in (1, 2))
     written = (kept / "trials.csv").stat().st_mtime_ns
     lost.rename(tmp_path / "moved")
