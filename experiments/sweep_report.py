@@ -39,10 +39,13 @@ def sweep_report(
         lines += f"{key} = " + outline[key].astype(str) + "  "
     if lines.nunique() > _MOST_LINES:
         lines[:] = ""
-    how = f"against {along}. Each mark is a run, and lines join the means of like runs."
+    how = (
+        f"against {along}. Each mark is a run, and lines join the means of like runs. Each panel "
+        "has its own scale, which may magnify noise."
+    )
     sections = []
     for title, table, caption in (
-        ("Behaviour", behaviour, f"How behaviour changes {how}"),
+        ("Behaviour", behaviour, f"Behaviour {how} An option's share is of all choices."),
         ("Checks", values, f"Each check's value {how} Look for crosses: those runs failed it."),
     ):
         table = table.dropna(axis=1, how="all")

@@ -82,8 +82,9 @@ def fit(
         raise InputError("--truth sets what --recover simulates, so it needs --recover N")
     asked = request(read_trials(source), models, settings, side_bias)
     true = asked.checked(truth or {}, "--truth")
-    if recovery and set(asked.parameters(asked.models)) <= set(asked.fixed):
-        raise InputError("--recover has nothing to recover, since --set fixes every parameter")
+    for model in asked.models:
+        if recovery and set(asked.parameters([model])) <= set(asked.fixed):
+            raise InputError(f"--recover has nothing to recover: --set fixes all of {model}")
     folder = new_folder(out, "fit")
     notes = list(asked.trials.notes)
     if empty := len(asked.trials.choices.sessions()) - len(units(asked, pool=False)):

@@ -37,20 +37,21 @@ def effects_section(
     pair: Pair, observed: dict[str, pd.DataFrame], effects: pd.DataFrame
 ) -> Section:
     level, options = pair.control.configuration.agent, pair.control.layout.options
+    control, treated = pair.runs
     return Section(
         "Choices, values and errors",
         [
             Plot(
                 "effects",
                 figures.draw_effects(effects[effects["level"] == level], options),
-                "The difference between the groups for each option, with 95% intervals over "
-                "animals. An interval that crosses the line shows no clear effect.",
+                f"For each option, {treated} minus {control}, with 95% intervals over animals. "
+                "An interval that crosses the line shows no clear effect.",
             ),
             Plot(
                 "time_course",
                 figures.draw_time_course(observed, level, options),
-                "The difference between the groups over the session, with its standard error "
-                "over animals. A lasting departure from zero is something learned.",
+                f"Over the session, {treated} minus {control}, with its standard error over "
+                "animals. A lasting departure from zero is something learned.",
             ),
             Table(
                 readable(effects[effects["level"] == level].drop(columns="level"), pair),

@@ -56,7 +56,15 @@ def observations(events: pd.DataFrame, layout: Layout, agent: str) -> pd.DataFra
             # A model that learns once a trial reports no error between outcomes: it has none.
             seen = rows[column].fillna(0) if kind == "error" else rows[column]
             add(rows, seen, measure, channel, level, rows[option_column])
-    return pd.concat([part for part in parts if len(part)], ignore_index=True)
+    order = {option: place for place, option in enumerate(layout.options)}
+    return pd.concat(
+        [
+            part.sort_values("option", key=lambda names: names.map(order), kind="stable")
+            for part in parts
+            if len(part)
+        ],
+        ignore_index=True,
+    )
 
 
 def observe(pair: Pair) -> dict[str, pd.DataFrame]:

@@ -98,7 +98,8 @@ def _equals_npe_rl(pair: Pair) -> Iterator[Check]:
 def _sham_holds(pair: Pair) -> Iterator[Check]:
     if own := pair.control.check_results:
         failed = sum(check.passed is False for check in own)
-        yield Check.at_most(f"sham: failures among the run's own {len(own)} checks", failed, 0)
+        check = Check.at_most(f"sham: failures among the run's own {len(own)} checks", failed, 0)
+        yield check.too_little_data(all(each.passed is None for each in own), "one that is judged")
 
 
 def _predictions(slopes: pd.DataFrame, level: str) -> Iterator[str]:

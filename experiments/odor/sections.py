@@ -11,6 +11,7 @@ from experiments.run_folder import Run
 from experiments.statistics import mean_of
 
 WINDOWS_NOTE = (
+    "The rats and the paper are those of Takahashi et al. 2011 (Nature Neuroscience 14:1590). "
     "Rates are means over the 500 ms after the event. Early and late are the first 5 and the last "
     "15 trials of that kind in the block. The reference's errors are turned into firing by an "
     "assumed rule, 5 + 4 x error Hz, with a fifth of that gain for negative errors; so compare the "

@@ -56,10 +56,12 @@ class Power(Checked):
     @cached_property
     def check_results(self) -> list[Check]:
         overall = [
-            Check.at_most(f"scalar circuit found to have {words}", self.scalar[claim].mean(), LEVEL)
+            Check.at_most(
+                f"false positives for {words} (mean share)", self.scalar[claim].mean(), LEVEL
+            )
             for claim, words in _CLAIMS.items()
         ]
-        name = "the same at the worst size of recording, allowing two standard errors"
+        name = "false positives at the worst size of recording, allowing two standard errors"
         most = round(LEVEL + 2 * (LEVEL * (1 - LEVEL) / self.draws) ** 0.5, 3)
         return [*overall, Check.at_most(name, self.scalar[list(_CLAIMS)].max(axis=None), most)]
 
@@ -108,8 +110,8 @@ class Power(Checked):
         values = ", ".join(f"{n} {value:g}" for n, value in configuration.values.items())
         sessions = counted(configuration.animals * configuration.sessions, "session")
         method = (
-            f"Simulated data: {sessions} of each circuit, with nutrient values {values} and seed "
-            f"{configuration.seed}. Each point is {self.draws:,} recordings, of dopamine cells "
+            f"Simulated data: {sessions} of each circuit, with nutrient values {values}. The seed "
+            f"is {configuration.seed}. Each point is {self.draws:,} recordings, of dopamine cells "
             f"drawn at random from those sessions, of which {self.responding:.0%} respond. "
             "The test is not told which cell is which. It sorts the cells on half of the trials by "
             "how much a nutrient scales their bursts, and asks whether that order holds on the "

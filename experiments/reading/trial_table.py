@@ -24,6 +24,10 @@ SESSION = ["animal", "session"]
 PROBABILITIES = ["left_probability", "right_probability"]
 TIMES = ("start_s", "first_cue_s", "second_cue_s", "go_s", "choice_s", "outcome_s")
 COLUMNS = (*SESSION, "trial", *REQUIRED, "left_first", *PROBABILITIES, *TIMES)
+_HAD_AN_APPETITE = (
+    "Hunger was not neutral in this run. Fits take it to be, and so does a replay unless its own "
+    "settings give the appetite."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -169,6 +173,7 @@ def _from_run(folder: Path) -> TrialTable:
         folder.resolve().name,
         tasted_liquids(design),
         design.small_amount,
+        notes=(_HAD_AN_APPETITE,) if design.appetite.nutrients else (),
         preset=run.configuration.preset if run.record.replay is None else None,
     )
 

@@ -70,3 +70,12 @@ def test_bad_input_is_refused_before_anything_is_written(tmp_path, capsys, optio
     assert cli.main(arguments) == 2
     assert cause in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
+
+
+def test_a_short_comparison_keeps_the_options_order_and_passes_nothing_unjudged(tmp_path):
+    how = {"agent": "reference", "animals": 1, "trials": 120, "jobs": 1, "report": False}
+    found = experiments.compare("nutrient", lesion="ofc", out=tmp_path, **how)
+    for _, own in found.tables["effects"].groupby(["measure", "channel"]):
+        assert tuple(own["option"]) == found.control.layout.options
+    (sham,) = (check for check in found.check_results if "failures among" in check.check)
+    assert sham.passed is None

@@ -154,4 +154,6 @@ def test_a_fat_substitute_is_fitted_as_the_fat_that_it_feels_like(quietly, examp
     design = run.configuration.task
     (substitute,) = design.textures
     assert design.liquids[substitute]["fat"] == 0
-    assert experiments.read_trials(run.folder).liquids[substitute]["fat"] == pytest.approx(1)
+    table = experiments.read_trials(run)
+    assert table.liquids[substitute]["fat"] == pytest.approx(1)
+    assert "Hunger was not neutral" in table.notes[0]
