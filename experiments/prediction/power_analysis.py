@@ -26,6 +26,8 @@ from rl_reference.tasks.nutrient import NutrientDesign
 CIRCUITS = ("nutrient", "scalar")
 NEURONS = (4, 8, 16, 32, 64, 128, 256)
 _USUAL = {"sessions": 4, "record": 150}
+_LEAST_TRIALS = FEWEST_TRIALS + 10
+"""The test counts choices, and some trials are missed."""
 _MOST_DRAWS = 100_000
 _SIMULATIONS = "simulations"
 
@@ -114,9 +116,9 @@ def _plans(plan: Plan) -> Mapping[str, Plan]:
 def _trial_counts(given: Sequence[int], session: int) -> list[int]:
     usual = [n for n in (session // 4, session // 2) if n >= 1.5 * FEWEST_TRIALS]
     counts = sorted(set(given or [*usual, session]))
-    if counts[0] < FEWEST_TRIALS or counts[-1] > session:
+    if counts[0] < _LEAST_TRIALS or counts[-1] > session:
         raise InputError(
-            f"--trial-counts must be from {FEWEST_TRIALS} to the {session} trials of a session, "
+            f"--trial-counts must be from {_LEAST_TRIALS} to the {session} trials of a session, "
             f"which --trials sets; got {', '.join(map(str, counts))}"
         )
     return counts

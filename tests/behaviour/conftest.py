@@ -1,3 +1,4 @@
+import os
 from functools import cache
 from pathlib import Path
 
@@ -31,7 +32,6 @@ def cohort():
 
 @pytest.fixture(scope="session")
 def monkey_data():
-    folder = Path(__file__).parents[3] / "shared" / "data" / "monkey-reversal"
-    if not folder.is_dir():
-        pytest.skip("the choices of Trepka et al. 2021 are not beside the repository")
-    return folder
+    if "NUTRISPIKE_MONKEY_DATA" not in os.environ:
+        pytest.skip("NUTRISPIKE_MONKEY_DATA names no folder with the choices of Trepka et al. 2021")
+    return Path(os.environ["NUTRISPIKE_MONKEY_DATA"])

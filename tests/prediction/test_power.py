@@ -90,6 +90,7 @@ def test_the_false_positive_check_can_fail(ya):
         (["nutrient", "--agent", "reference"], "--agent circuit"),
         (["nutrient", "--responding", "50"], "--responding"),
         (["nutrient", "--trial-counts", "800"], "--trials sets"),
+        (["nutrient", "--trials", "40"], "must be from 50"),
         (["nutrient", "--neuron-counts", "500"], "More --sessions"),
         (["nutrient", "--neuron-counts", "ten"], "whole numbers"),
         (["nutrient", "--set", "circuit.errors=scalar"], "both circuits"),
