@@ -109,9 +109,8 @@ class Tissue:
         phase = self.spread(name, "phase", 0.999) / 2
         assign(group, v=(membrane.threshold_mv - phase * membrane.reset_by_mv) / 1e3)
         traits = (baseline_hz, gain_hz, baseline_hz if tonic_hz is None else tonic_hz)
-        self.cells[name] = Cells(
-            population, group, *(np.full(population.size, x, float) for x in traits)
-        )
+        baseline, gain, tonic = (np.full(population.size, trait, float) for trait in traits)
+        self.cells[name] = Cells(population, group, baseline, gain, tonic)
         return self.cells[name]
 
     def pool(self, name: str, model: str, namespace: Mapping[str, object]) -> NeuronGroup:

@@ -21,7 +21,6 @@ from rl_reference.tasks.odor import ODOR_LEARNING, OdorDesign, OdorTask
 from rl_reference.tasks.protocol import Layout
 from rl_reference.tasks.rig import Rig, Task
 
-TASKS = ("nutrient", "odor")
 TRAINING_TRIALS = 20
 GRID_S = 0.05
 """Recorded scenes begin on this grid, so that reading the tables costs no simulator much."""

@@ -100,7 +100,7 @@ def _peers(part: str, against: Sequence[str] | None) -> list[str]:
             raise unknown("simulator", peer, PEERS)
     if "annarchy" in against and not (installed and CASES[part].task):
         raise InputError(
-            "--against annarchy needs the extra nutrispike[bench], and runs only the task "
+            "--against annarchy needs ANNarchy (pip install annarchy), and runs only the task "
             f"circuits; got {part!r} with ANNarchy {'' if installed else 'not '}installed"
         )
     if against and not any(map(shutil.which, ("c++", "cl"))):

@@ -32,6 +32,7 @@ def cohort():
 
 @pytest.fixture(scope="session")
 def monkey_data():
-    if "NUTRISPIKE_MONKEY_DATA" not in os.environ:
+    folder = os.environ.get("NUTRISPIKE_MONKEY_DATA", "")
+    if not Path(folder, "published_fits.csv").is_file():
         pytest.skip("NUTRISPIKE_MONKEY_DATA names no folder with the choices of Trepka et al. 2021")
-    return Path(os.environ["NUTRISPIKE_MONKEY_DATA"])
+    return Path(folder)
