@@ -71,12 +71,10 @@ class CircuitAgent:
         self._simulator = backend(self.network, seed=wiring_seed, namespace={}, lean=True)
         self._now_s = 0.0
 
-    def begin_session(self, noise_seed: int, keep_learning: bool = False) -> None:
-        """Go back to time 0 and to the state as built, but for what was learned if that is kept."""
-        learned = self.learned() if keep_learning else {}
+    def begin_session(self, noise_seed: int) -> None:
+        """Go back to time 0 and to the state as built. `restore_learned` carries learning over."""
         for array, as_built in self._as_built:
             array[:] = as_built
-        self.restore_learned(learned)
         self._simulator.restart(noise_seed)
         self._experimenter.begin_session()
         self._now_s = 0.0

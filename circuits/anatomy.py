@@ -154,8 +154,8 @@ def anatomy(layout: Layout, parameters: CircuitParameters) -> Anatomy:
         ]
         pathways += _channel_pathways(channel)
     populations.append(scaled("reward_value", ["reward"], parameters.value.reward_cells))
-    if offered := [option for option in layout.options if option in layout.cues]:
-        populations.append(scaled("offer", offered, parameters.choice.offer_cells))
+    if layout.offers:
+        populations.append(scaled("offer", layout.offers, parameters.choice.offer_cells))
         pathways += _OFFER_PATHWAYS
     if layout.action_cues:
         teacher = f"{channels[0]}_dopamine"

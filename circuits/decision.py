@@ -83,7 +83,7 @@ def build_decision(tissue: Tissue, layout: Layout, animal: Animal) -> None:
         tissue.project(
             f"{source}_to_decision", "I_recurrent", choice.recurrence, choice.recurrent_s
         )
-    if set(layout.options) & set(layout.cues):
+    if layout.offers:
         _build_offers(tissue, pools_beta(layout, animal, tissue.parameters))
     if layout.action_cues:
         _build_actor(tissue, layout, animal)

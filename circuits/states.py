@@ -6,7 +6,7 @@ through interneurons. So without the OFC, all choices lead to the same states.
 """
 
 import numpy as np
-from brian2 import ms
+from brian2 import ms, second
 
 from circuits import plasticity
 from circuits.cells import SHALLOW_FLOOR
@@ -54,7 +54,7 @@ _OFC_IGNITES = 0.1
 
 def build_states(tissue: Tissue, learning: Learning, has_actor: bool) -> None:
     states, channels = tissue.parameters.states, tissue.anatomy.channels
-    gate = {"I_gate": tissue.current(_GATE_WIDTH), "tau_gate": _GATE_TAU_S * 1e3 * ms}
+    gate = {"I_gate": tissue.current(_GATE_WIDTH), "tau_gate": _GATE_TAU_S * second}
     actor = plasticity.EXPOSED.format(n=channels[0]) if has_actor else ""
     for name, model in (("cue", CUE + actor), ("state", STATE)):
         rate_hz = states.rate_hz * tissue.spread(name, "rate", 0.2)
@@ -83,7 +83,7 @@ def _build_ofc(tissue: Tissue) -> None:
     constants = {
         "I_plateau": tissue.current(rate_hz - _OFC_REST_HZ),
         "I_ignite": tissue.current(_OFC_IGNITES),
-        "tau_nmda": _OFC_TAU_S * 1e3 * ms,
+        "tau_nmda": _OFC_TAU_S * second,
         "tau_clear": CLEAR_TAU,
     }
     tissue.grow(

@@ -43,7 +43,7 @@ def check_feasible(configuration: Configuration, task: Task) -> None:
 
 def check_can_choose(configuration: Configuration, layout: Layout) -> None:
     """A circuit that chooses between offers cannot do so more sharply than its noise allows."""
-    if configuration.agent != "circuit" or not set(layout.options) & set(layout.cues):
+    if configuration.agent != "circuit" or not layout.offers:
         return
     beta = configuration.learning.beta
     sharpest = sharpest_beta(layout, configuration.traits, configuration.circuit)

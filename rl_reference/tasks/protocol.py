@@ -86,6 +86,11 @@ class Layout:
     def __post_init__(self) -> None:
         check_nutrient_names(self.nutrients)
 
+    @property
+    def offers(self) -> tuple[str, ...]:
+        """The options that a cue stands for."""
+        return tuple(option for option in self.options if option in self.cues)
+
 
 class Decision(NamedTuple):
     """The option taken, or None if time ran out, and how long after the go signal."""

@@ -37,7 +37,9 @@ class Bench:
         return NutrientTask(self.design, 400, np.random.default_rng(seed))
 
     def begin(self, seed, keep_learning=False):
-        self.agent.begin_session(seed, keep_learning)
+        learned = self.agent.learned() if keep_learning else {}
+        self.agent.begin_session(seed)
+        self.agent.restore_learned(learned)
         self.rig = Rig(self.agent)
 
     def watch(self, scene, duration_s=STEP_S):
