@@ -39,7 +39,7 @@ def command(
     experiment
         nutrient or a TOML file.
     neuron_counts
-        Numbers of dopamine neurons to try. Default: 4,8,16,32,64, and more with more sessions.
+        Numbers of dopamine neurons to try. Default: 4,8,16,32,64,128, and more with more sessions.
     trial_counts
         Numbers of trials for each neuron. Default: a quarter, half and all of a session.
     responding

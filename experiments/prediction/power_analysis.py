@@ -125,12 +125,12 @@ def _trial_counts(given: Sequence[int], session: int) -> list[int]:
 
 
 def _neuron_counts(given: Sequence[int], scalar: Plan) -> list[int]:
-    """Draws from one pool share its luck, so one takes an eighth by default, a quarter at most."""
+    """Draws from one pool share its luck, so one takes a quarter of it at most."""
     configuration = scalar.configuration
     cells = anatomy(scalar.layout, configuration.circuit).population("common_dopamine").size
     recorded = cells if configuration.record == "all" else min(cells, configuration.record)
     most = recorded * configuration.animals * configuration.sessions // 4
-    counts = sorted(set(given or [n for n in NEURONS if n <= most / 2] or NEURONS[:1]))
+    counts = sorted(set(given or [n for n in NEURONS if n <= most] or NEURONS[:1]))
     if counts[0] < 2 or counts[-1] > most:
         raise InputError(
             f"--neuron-counts must be from 2 to {most}, a quarter of the dopamine cells that are "
